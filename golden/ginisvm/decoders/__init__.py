@@ -1,0 +1,1 @@
+"""Decoders turn a machine's scores into its answer, in floating point."""

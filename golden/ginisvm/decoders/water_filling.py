@@ -1,0 +1,32 @@
+"""Reverse water-filling: the Euclidean projection of scores / margin on the simplex."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..storage.registry import stored
+
+
+def water_fill(scores: Floats, margin: float) -> Floats:
+    """P_k = [f_k − z]₊ / margin, with the level z at which each row sums to one."""
+    # Measured from the best score and capped at one, huge scores cannot swamp the margin.
+    gaps = np.minimum((scores.max(axis=1, keepdims=True) - scores) / margin, 1.0)
+    counts = np.arange(1, scores.shape[1] + 1)
+    depth = ((1 + np.sort(gaps, axis=1).cumsum(axis=1)) / counts).min(axis=1, keepdims=True)
+    return np.maximum(depth - gaps, 0.0)
+
+
+@stored("water-filling")
+@dataclass(frozen=True)
+class WaterFilling:
+    """One score a class. `margin` trained the scores; `decode_margin` decodes them."""
+
+    margin: float
+    decode_margin: float
+
+    def labels(self, scores: Floats) -> Ints:
+        return scores.argmax(axis=1)
+
+    def probabilities(self, scores: Floats) -> Floats:
+        return water_fill(scores, self.decode_margin)

@@ -1,0 +1,1 @@
+"""Model files: versioned, checked on loading, and free of pickle."""

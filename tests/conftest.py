@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The public data sets, which are not part of the repository."""
+    if not os.environ.get("GINISVM_DATA"):
+        pytest.skip("set GINISVM_DATA to the folder of public data sets")
+    return Path(os.environ["GINISVM_DATA"]).resolve()
