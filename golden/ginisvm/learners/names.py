@@ -1,0 +1,3 @@
+"""The learners that the commands offer. Nothing heavy is imported here."""
+
+LEARNERS = ("gini",)

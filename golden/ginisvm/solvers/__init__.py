@@ -1,0 +1,1 @@
+"""The optimisers behind the learners. They work on scores divided by the margin."""
