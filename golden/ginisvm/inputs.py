@@ -8,21 +8,39 @@ import numpy as np
 from .arrays import Floats, frozen
 from .errors import InputError
 from .storage.registry import stored
+from .tables.encoding import Categories, encode, feature_count
 
 
 @stored("input-steps")
 @dataclass(frozen=True, eq=False)
 class InputSteps:
-    """features = clip(numbers · scale + offset, low, high), each array of shape (n_features,)."""
+    """features = clip(numbers · scale + offset, low, high), each array of shape (n_features,).
+
+    A column of numbers is one feature. A column of text is one feature for each of its
+    `categories`, 1 where the cell holds that text and 0 elsewhere. A missing number becomes its
+    feature's `fill`, and is refused if there is none.
+    """
 
     scale: Floats
     offset: Floats
     low: Floats
     high: Floats
+    names: tuple[str, ...] | None = None  # one a column; a DataFrame is matched to them
+    categories: Categories | None = None  # one entry a column; None if no column holds text
+    fill: Floats | None = None
 
     def __post_init__(self) -> None:
-        for name in ("scale", "offset", "low", "high"):
-            object.__setattr__(self, name, frozen(getattr(self, name), np.float64))
+        for name in ("scale", "offset", "low", "high", *(() if self.fill is None else ("fill",))):
+            values = frozen(getattr(self, name), np.float64)
+            object.__setattr__(self, name, values)
+            if values.shape != (self.scale.size,):
+                raise InputError(f"the input steps need one {name} a feature, not {values.shape}")
+        if self.categories is not None and feature_count(self.categories) != self.n_features:
+            raise InputError(f"the input steps' categories do not make {self.n_features} features")
+        if self.names is not None:
+            object.__setattr__(self, "names", tuple(map(str, self.names)))
+            if len(self.names) != self.n_columns:
+                raise InputError(f"{len(self.names)} names were given for {self.n_columns} columns")
 
     @classmethod
     def identity(cls, n_features: int) -> Self:
@@ -31,7 +49,13 @@ class InputSteps:
 
     @property
     def n_features(self) -> int:
+        """What the kernel sees."""
         return len(self.scale)
+
+    @property
+    def n_columns(self) -> int:
+        """What the user gives."""
+        return self.n_features if self.categories is None else len(self.categories)
 
     def shifted(self, by: Floats) -> Self:
         """The same steps, with `by` added to every result."""
@@ -39,12 +63,36 @@ class InputSteps:
 
     def unclipped(self, X: Any) -> Floats:
         """The features of rows `X` before they are held to [low, high]."""
-        numbers = np.asarray(X, dtype=np.float64)
-        if numbers.ndim != 2 or numbers.shape[1] != self.n_features:
-            raise InputError(f"expected rows of {self.n_features} features, not {numbers.shape}")
+        numbers = encode(self._cells(X), self.categories)
         if not np.isfinite(numbers).all():
-            raise InputError("the rows hold a value that is not a finite number")
-        return numbers * self.scale + self.offset
+            if self.fill is not None:
+                numbers = np.where(np.isnan(numbers), self.fill, numbers)
+            for row, feature in np.argwhere(~np.isfinite(numbers))[:1]:
+                raise InputError(
+                    f"row {row + 1}, feature {feature + 1}: "
+                    f"{numbers[row, feature]} is not a finite number"
+                )
+        with np.errstate(over="ignore"):  # an overflow is clipped like any other outlier
+            return numbers * self.scale + self.offset
 
     def __call__(self, X: Any) -> Floats:
         return np.clip(self.unclipped(X), self.low, self.high)
+
+    def _cells(self, X: Any) -> np.ndarray:
+        """An array, a list of rows, a sparse matrix or a DataFrame, as (n, n_columns)."""
+        columns = list(getattr(X, "columns", ()))
+        if self.names is not None and any(isinstance(column, str) for column in columns):
+            by_name = {str(column).strip(): column for column in columns}
+            for name in self.names:
+                if name.strip() not in by_name:
+                    raise InputError(f"the rows lack the model's column {name!r}")
+            X = X[[by_name[name.strip()] for name in self.names]]
+        if hasattr(X, "toarray"):
+            X = X.toarray()
+        try:
+            cells = np.asarray(X, dtype=None if self.categories is None else object)
+        except ValueError:
+            raise InputError("the rows are of unequal lengths") from None
+        if cells.ndim != 2 or cells.shape[1] != self.n_columns:
+            raise InputError(f"expected rows of {self.n_columns} features, not {cells.shape}")
+        return cells
