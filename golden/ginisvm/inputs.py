@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Floats, frozen
 from .errors import InputError
 from .storage.registry import stored
-from .tables.encoding import Categories, encode, feature_count
+from .tables.encoding import Categories, are_numbered, encode, feature_count
 
 
 @stored("input-steps")
@@ -28,6 +28,7 @@ class InputSteps:
     names: tuple[str, ...] | None = None  # one a column; a DataFrame is matched to them
     categories: Categories | None = None  # one entry a column; None if no column holds text
     fill: Floats | None = None
+    label_name: str | None = None  # by which the label column is known in later tables
 
     def __post_init__(self) -> None:
         for name in ("scale", "offset", "low", "high", *(() if self.fill is None else ("fill",))):
@@ -81,7 +82,8 @@ class InputSteps:
     def _cells(self, X: Any) -> np.ndarray:
         """An array, a list of rows, a sparse matrix or a DataFrame, as (n, n_columns)."""
         columns = list(getattr(X, "columns", ()))
-        if self.names is not None and any(isinstance(column, str) for column in columns):
+        named = any(isinstance(column, str) for column in columns)
+        if named and self.names is not None and not are_numbered(self.names):
             by_name = {str(column).strip(): column for column in columns}
             for name in self.names:
                 if name.strip() not in by_name:

@@ -42,7 +42,7 @@ def unpack(file: IO[bytes], *, most_bytes: int) -> dict[str, np.ndarray]:
             }
     except (InputError, MemoryError):
         raise
-    except Exception as error:  # zipfile, zlib and NumPy's header parser share no narrower class
+    except Exception as error:  # zipfile and zlib share no narrower class
         raise InputError("is truncated or damaged") from error
 
 
@@ -64,13 +64,17 @@ def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
 def read_array(content: bytes) -> np.ndarray:
     """A view of the bytes of a .npy file, which is therefore never larger than they are."""
     stream = io.BytesIO(content)
-    with warnings.catch_warnings(action="ignore"):
-        shape, by_column, dtype = _HEADER_READERS[npy.read_magic(stream)](stream)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            shape, by_column, dtype = _HEADER_READERS[npy.read_magic(stream)](stream)
+    except Exception as error:  # the header is Python source, and fails in as many ways
+        raise InputError("is damaged: an array's header cannot be read") from error
     if dtype.kind not in "biufUS":
         raise InputError(f"holds an array of {dtype.name}; only numbers and text are read")
     size = len(content) - stream.tell()
     # An empty array could claim any length along its other axes.
-    if math.prod(shape) * dtype.itemsize != size or max(shape, default=0) > max(size, 1 << 16):
+    plausible = dtype.itemsize and all(0 <= length <= max(size, 1 << 16) for length in shape)
+    if not plausible or math.prod(shape) * dtype.itemsize != size:
         raise InputError("is damaged: an array is not of the size that it claims")
     values = np.frombuffer(content, dtype, offset=stream.tell())
     return values.reshape(shape, order="F" if by_column else "C")

@@ -1,5 +1,6 @@
 """Cells to numbers. This runs at every prediction, so it needs NumPy alone."""
 
+import re
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,11 @@ Categories: TypeAlias = tuple[tuple[str, ...] | None, ...]
 
 def feature_count(categories: Categories) -> int:
     return sum(1 if texts is None else len(texts) for texts in categories)
+
+
+def are_numbered(names: tuple[str, ...]) -> bool:
+    """Whether these stand in for the names that a file did not give."""
+    return all(re.fullmatch(r"(column|feature) \d+", name) for name in names)
 
 
 def encode(cells: np.ndarray, categories: Categories | None) -> Floats:

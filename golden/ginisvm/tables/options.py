@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ..errors import InputError
+
 BUILT_IN = ("digits", "iris", "wine", "breast_cancer")
 
 
@@ -20,3 +22,9 @@ class ReadOptions:
     decimal: str | None = None  # "." or ","
     encoding: str | None = None
     sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}")
+        if (self.skip_rows or 0) < 0:
+            raise InputError(f"--skip-rows takes a number of lines, not {self.skip_rows}")

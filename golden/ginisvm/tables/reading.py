@@ -1,44 +1,78 @@
-"""One reader for every command."""
+"""One reader for every command: file → grid of cells → roles of the columns → table."""
 
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from ..arrays import Labels
 from ..errors import InputError
 from ..files import PathLike
 from ..inputs import InputSteps
-from .options import BUILT_IN, ReadOptions
+from .features import Feature, features_for_model, features_for_training
+from .formats.detection import read_grid
+from .grid import Grid
+from .labels import first_unlabelled, match_labels, read_groups, read_labels
+from .options import ReadOptions
+from .roles import roles_for_model, roles_for_training
 from .table import Table
 
 __all__ = ["ReadOptions", "read_table"]
 
+_FIND_OUT = ReadOptions()
+
 
 def read_table(
     source: PathLike,
-    options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
+    options: ReadOptions = _FIND_OUT,
     *,
     like: InputSteps | None = None,
     classes: Labels | None = None,
 ) -> Table:
-    """Read a CSV file with a header, or a built-in table."""
-    path = Path(source)
-    if path.is_file():
-        frame = pd.read_csv(path)
-    elif str(source) in BUILT_IN:
-        from sklearn import datasets
+    """Read a file or a built-in table, as docs/tables.md describes.
 
-        frame = getattr(datasets, f"load_{source}")(as_frame=True).frame
+    With `like`, a model's input steps, `X` has that model's columns in its order, and the label
+    column may be absent. With `classes`, the labels compare equal with them.
+    """
+    try:
+        grid = read_grid(source, options, like)
+        if not len(grid):
+            raise InputError("there are no rows of data")
+        return _table(Path(source).name, grid, options, like, classes)
+    except InputError as error:
+        raise InputError(" ".join(f"{source}: {error}".splitlines())) from error
+
+
+def _table(
+    name: str, grid: Grid, options: ReadOptions, like: InputSteps | None, classes: Labels | None
+) -> Table:
+    if like is None:
+        roles = roles_for_training(grid, options)
+        features = features_for_training(grid, roles.features, options)
     else:
-        raise InputError(f"{source}: no such file")
-    frame = frame.drop(columns=list(options.drop))
-    groups = None if options.group is None else frame.pop(options.group).to_numpy()
-    label, y = options.label or frame.columns[-1], None
-    if like is None or frame.shape[1] > like.n_columns:
-        y = np.array(frame.pop(label).tolist(), dtype=None if classes is None else classes.dtype)
-    if like is not None and like.names is not None:
-        frame = frame[list(like.names)]
-    X = InputSteps.identity(frame.shape[1])(frame)
-    names = tuple(frame.columns)
-    return Table(name=path.name, X=X, y=y, feature_names=names, label_name=label, groups=groups)
+        roles = roles_for_model(grid, options, like, classes)
+        features = features_for_model(grid, roles.features, options, like)
+    label, y = roles.label, None
+    if label is not None and like is not None:
+        row = first_unlabelled(grid.texts(label))
+        if row is not None:
+            grid.notes.append(f"{grid.place(row, label)} has no label, so no label is used")
+            label = None
+    if label is not None and classes is not None:
+        y = match_labels(grid, label, np.asarray(classes))
+    elif label is not None:
+        chosen = options.label is not None or grid.label is not None or like is not None
+        as_written = label in grid.find_all(options.text, "--text", required=False)
+        y = read_labels(grid, label, named=chosen, as_written=as_written)
+    return Table(
+        name=name,
+        X=_matrix(features),
+        y=y,
+        feature_names=tuple(grid.names[feature.column] for feature in features),
+        label_name=None if label is None else grid.names[label],
+        groups=None if roles.group is None else read_groups(grid, roles.group),
+        notes=tuple(grid.notes),
+    )
+
+
+def _matrix(features: list[Feature]) -> np.ndarray:
+    return np.stack([feature.values for feature in features], axis=1)

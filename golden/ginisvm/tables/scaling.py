@@ -22,4 +22,13 @@ def fit_inputs(table: Table) -> InputSteps:
     varies = reach > np.maximum(4 * np.spacing(np.abs(middle)), np.finfo(float).tiny)
     scale = np.divide(1, reach, out=np.zeros_like(reach), where=varies)
     ones = np.ones_like(scale)
-    return InputSteps(scale, -middle * scale, -ones, ones, table.feature_names, categories, median)
+    return InputSteps(
+        scale,
+        -middle * scale,
+        -ones,
+        ones,
+        names=table.feature_names,
+        categories=categories,
+        fill=median,
+        label_name=table.label_name,
+    )

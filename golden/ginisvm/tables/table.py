@@ -16,7 +16,7 @@ class Table:
     name: str
     X: np.ndarray  # (n, n_columns)
     y: Labels | None  # (n,)
-    feature_names: tuple[str, ...] | None = None  # None if the file names no column
+    feature_names: tuple[str, ...] | None = None
     label_name: str | None = None
     groups: Labels | None = None  # (n,): the sequence that each row belongs to
     notes: tuple[str, ...] = ()  # what the user should know about how the file was read

@@ -1,0 +1,74 @@
+"""Columns that name rows. Files are often sorted by class, so learning from one leaks the label."""
+
+import re
+
+import numpy as np
+
+from .grid import Grid
+from .numbers import is_word, parse
+
+_ID_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|uuid)|index|idx|row([ _]?(no|num|number|names?))?|no\.?|nr\.?|#"
+    r"|unnamed: \d+)|.*[a-z](Id|ID)"
+)
+_FEW = 10  # fewer rows than this differ from each other by chance
+
+
+def why_identifier(grid: Grid, column: int) -> str | None:
+    """The evidence that a column is an id, where it is strong enough to leave the column out."""
+    whole = _whole_numbers(grid, column)
+    if _has_id_name(grid, column) and (whole is not None or _holds_words(grid, column)):
+        if _distinct_share(grid, column) > 0.9:
+            return "it is named like one, and differs from row to row"
+    elif whole is None:
+        if len(grid) >= _FEW and _holds_words(grid, column) and _distinct_share(grid, column) > 0.9:
+            return "its text differs from row to row"
+    elif column == 0 and len(grid) >= _FEW and _counts_rows(whole):
+        return "it counts the rows"
+    return None
+
+
+def why_suspect(grid: Grid, column: int) -> str | None:
+    """Weaker evidence, which earns a remark."""
+    whole = _whole_numbers(grid, column)
+    if _has_id_name(grid, column) and (whole is not None or _holds_words(grid, column)):
+        return "it is named like one"
+    if whole is None or len(grid) < _FEW:
+        return None
+    if _counts_rows(whole) or (np.diff(whole) > 0).all():
+        return "it rises from row to row" if whole[0] < whole[-1] else "it counts the rows"
+    if column == 0 and len(grid) >= 3 * _FEW and _distinct_share(grid, column) > 0.9:
+        return "its whole numbers differ from row to row"
+    return None
+
+
+def _has_id_name(grid: Grid, column: int) -> bool:
+    unnamed_first = grid.named and grid.names[column] == "column 1"  # as pandas and R write it
+    return unnamed_first or bool(_ID_NAME.fullmatch(grid.names[column][:100]))
+
+
+def _whole_numbers(grid: Grid, column: int) -> np.ndarray | None:
+    cells = grid.columns[column]
+    # The first cells settle most columns, without a pass over all of them.
+    head = parse(cells[:_FEW], ".")[0]
+    if (head != np.round(head)).any():
+        return None
+    if len(set(head)) < len(head) - 2 and not _has_id_name(grid, column):
+        return None
+    values = parse(cells, ".")[0]
+    return values if (values == np.round(values)).all() else None
+
+
+def _holds_words(grid: Grid, column: int) -> bool:
+    head = grid.columns[column][:100].tolist()
+    return 2 * sum(isinstance(cell, str) and is_word(cell) for cell in head) > len(head)
+
+
+def _distinct_share(grid: Grid, column: int) -> float:
+    return len(set(grid.columns[column].tolist())) / len(grid)
+
+
+def _counts_rows(whole: np.ndarray) -> bool:
+    """In any order, and even if a few rows were removed."""
+    distinct = len(np.unique(whole)) == len(whole)
+    return distinct and bool(whole.max() - whole.min() < 1.1 * len(whole))

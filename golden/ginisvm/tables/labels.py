@@ -1,0 +1,147 @@
+"""Labels keep their spelling, and sort by value if all of them are numbers."""
+
+import math
+from decimal import Decimal
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Labels
+from ..errors import InputError
+from .encoding import as_text
+from .grid import Grid, plain
+from .limits import MAX_CLASSES
+from .numbers import is_missing, number
+from .table import listed
+
+_LONGEST = 200  # characters; an array of text gives every row the width of the longest
+
+
+class Numeral(str):
+    """A label such as +1, 007 or 2.50: text, so that it comes back as written, in numeric order."""
+
+    value: Decimal | float
+
+    def __new__(cls, text: str) -> Self:
+        self = super().__new__(cls, text)
+        self.value = _value(text) or 0.0
+        return self
+
+    def __lt__(self, other: str) -> bool:
+        return self.value < other.value if isinstance(other, Numeral) else str(self) < other
+
+    def __gt__(self, other: str) -> bool:
+        return self.value > other.value if isinstance(other, Numeral) else str(self) > other
+
+
+def read_labels(grid: Grid, column: int, *, named: bool, as_written: bool) -> Labels:
+    """The labels to train on. `named` says that the user chose the column."""
+    texts = grid.texts(column)
+    row = first_unlabelled(texts)
+    if row is not None:
+        raise InputError(
+            f"{grid.place(row, column)}: the label is missing; "
+            "fill it in, remove the row, or name another column with --label"
+        )
+    spellings = list(dict.fromkeys(texts))
+    count = len(spellings)
+    if count > MAX_CLASSES or (not named and count > max(20, len(texts) // 2)):
+        limit = f" (the limit is {MAX_CLASSES:,})" if count > MAX_CLASSES else ""
+        raise InputError(
+            f"{grid.title(column)} has {count:,} different values in {len(texts):,} rows, "
+            f"too many for classes{limit}; name the label column with --label"
+        )
+    if as_written or any(_value(text) is None for text in spellings):
+        _note_near_twins(grid, spellings)
+        return _texts(grid, column, texts)
+    if all(len(text) < 19 and _is_plain_integer(text) for text in spellings):
+        return np.array(texts, dtype=np.int64)
+    by_value: dict[Decimal | float | None, Numeral] = {}
+    numerals = {text: by_value.setdefault(_value(text), Numeral(text)) for text in spellings}
+    for text, numeral in numerals.items():
+        if text != numeral:
+            grid.notes.append(
+                f"the labels {numeral!r} and {text!r} are one class; "
+                f"--text {grid.flag(column)} keeps them apart"
+            )
+    return np.array([numerals[text] for text in texts], dtype=object)
+
+
+def match_labels(grid: Grid, column: int, classes: Labels) -> Labels:
+    """Labels that compare equal with a model's classes, however the file spells the numbers."""
+    texts = grid.texts(column)
+    matches = class_of(texts, classes)
+    unknown = [text for text in dict.fromkeys(texts) if text not in matches]
+    if not unknown:
+        return classes[[matches[text] for text in texts]]
+    grid.notes.append(f"the model has no class {listed(unknown)}, so those rows count as wrong")
+    if classes.dtype.kind not in "biuf":
+        names = [as_text(classes[matches[text]]) if text in matches else text for text in texts]
+        return _texts(grid, column, names)
+    values = {text: _value(text) for text in unknown}
+    for text, value in values.items():
+        if value is None:
+            raise InputError(
+                f"{grid.place(texts.index(text), column)}: the label {text[:40]!r} is no number, "
+                f"and the model's classes are {listed(classes)}"
+            )
+    labels = np.array([classes[matches[t]] if t in matches else values[t] for t in texts], float)
+    whole = (labels == np.round(labels)).all() and np.abs(labels).max() < 2**53
+    return labels.astype(np.int64) if whole else labels
+
+
+def class_of(texts: list[str], classes: Labels) -> dict[str, int]:
+    """The index in `classes` of each text that names one, by spelling or else by value."""
+    spelled = {as_text(label): index for index, label in enumerate(classes)}
+    valued = {_value(text): index for text, index in spelled.items()}
+    valued.pop(None, None)
+    found = {text: spelled.get(text, valued.get(_value(text))) for text in set(texts)}
+    return {text: index for text, index in found.items() if index is not None}
+
+
+def first_unlabelled(texts: list[str]) -> int | None:
+    """NA or ? can name a class, except among numbers."""
+    spellings = set(texts)
+    gaps = {text for text in spellings if is_missing(text)}
+    if gaps == spellings or any(_value(text) is None for text in spellings - gaps):
+        gaps &= {"", "?"} if len(spellings) == 1 else {""}
+    return min(map(texts.index, gaps), default=None)
+
+
+def read_groups(grid: Grid, column: int) -> Labels:
+    texts = grid.texts(column)
+    if "" in texts:
+        raise InputError(f"{grid.place(texts.index(''), column)}: the group is missing")
+    if all(len(text) < 19 and _is_plain_integer(text) for text in set(texts)):
+        return np.array(texts, dtype=np.int64)
+    return _texts(grid, column, texts)
+
+
+def _texts(grid: Grid, column: int, texts: list[str]) -> Labels:
+    longest = max(texts, key=len)
+    if len(longest) > _LONGEST:
+        raise InputError(
+            f"{grid.place(texts.index(longest), column)}: {len(longest):,} characters are too "
+            f"many for a name, and the limit is {_LONGEST}; is a quote left open?"
+        )
+    return np.array(texts)
+
+
+def _note_near_twins(grid: Grid, spellings: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for text in spellings:
+        twin = seen.setdefault(plain(text), text)
+        if twin != text and len(text) > 1:
+            grid.notes.append(f"the labels {twin!r} and {text!r} are read as two classes")
+
+
+def _is_plain_integer(text: str) -> bool:
+    return text.removeprefix("-").isdecimal() and str(int(text)) == text
+
+
+def _value(text: str) -> Decimal | float | None:
+    """Exact for whole numbers, which may be codes of more digits than a float holds."""
+    if text.isdecimal():
+        return Decimal(text)
+    value = number(text, "," if "," in text else ".")
+    return value if value is not None and math.isfinite(value) else None

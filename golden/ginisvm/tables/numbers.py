@@ -1,0 +1,99 @@
+"""Numbers as people write them: decimal commas, grouped thousands, and gaps."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError
+from .grid import TEXT, Grid
+
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
+
+_GAPS = "'’ \u00a0\u2009\u202f"  # these group thousands under either decimal mark
+_GROUPING = {".": "," + _GAPS, ",": "." + _GAPS}
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][-+−]?\d+)?"
+    )
+    for mark, grouping in _GROUPING.items()
+}
+_TO_PYTHON = {
+    mark: str.maketrans({**dict.fromkeys(grouping), mark: ".", "−": "-"})
+    for mark, grouping in _GROUPING.items()
+}
+
+
+def number(cell: str, mark: str = ".") -> float | None:
+    return float(cell.translate(_TO_PYTHON[mark])) if _NUMBER[mark].fullmatch(cell) else None
+
+
+def is_number(cell: str) -> bool:
+    """Under either decimal mark."""
+    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def is_word(cell: str) -> bool:
+    return not is_missing(cell) and not is_number(cell)
+
+
+def decimal_mark(grid: Grid, columns: Iterable[int]) -> str:
+    """The mark that most cells demand. `1,234` alone demands neither, and is not guessed at."""
+    written = [column for column in columns if grid.columns[column].dtype == TEXT]
+    if not any((np.strings.find(grid.columns[column], ",") >= 0).any() for column in written):
+        return "."
+    votes: Counter[str] = Counter()
+    doubt = None
+    for column in written:
+        cells = grid.texts(column)
+        marked = (row for row, cell in enumerate(cells) if "," in cell or "." in cell)
+        for row, _ in zip(marked, range(1000), strict=False):
+            marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cells[row])]
+            if len(marks) == 1:
+                votes[marks[0]] += 1
+            elif marks and doubt is None and "," in cells[row]:
+                doubt = f"{grid.place(row, column)}: the comma in {cells[row]!r}"
+    if doubt and not votes:
+        raise InputError(
+            f"{doubt} may mark decimals or thousands; give --decimal ',' or --decimal '.'"
+        )
+    return "," if votes[","] > votes["."] else "."
+
+
+def parse(cells: np.ndarray, mark: str) -> tuple[Floats, np.ndarray]:
+    """The numbers, NaN elsewhere, and a mask of the cells that are neither numbers nor missing."""
+    values = _all_numbers(cells, mark)
+    if values is None:
+        texts = cells.tolist()
+        known = {text: _number_or_flag(text, mark) for text in set(texts)}
+        values = np.fromiter(map(known.__getitem__, texts), np.float64, len(texts))
+    wrong = np.isinf(values)
+    values[wrong] = np.nan
+    return values, wrong
+
+
+def _all_numbers(cells: np.ndarray, mark: str) -> Floats | None:
+    """The usual column, converted at once."""
+    if cells.dtype != TEXT:
+        return cells.astype(np.float64)
+    # Python would read 1_2 as 12, and 1.234 as a fraction whatever the mark.
+    if any((np.strings.find(cells, sign) >= 0).any() for sign in ("_" if mark == "." else "_.")):
+        return None
+    try:
+        with np.errstate(over="ignore"):
+            return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(float)
+    except ValueError:
+        return None
+
+
+def _number_or_flag(cell: str, mark: str) -> float:
+    value = number(cell, mark)
+    return value if value is not None else math.nan if is_missing(cell) else math.inf

@@ -1,0 +1,138 @@
+"""Which columns are features, and which is the label: for training, and for a trained model."""
+
+from dataclasses import dataclass
+
+from ..arrays import Labels
+from ..errors import InputError
+from ..inputs import InputSteps
+from .encoding import are_numbered
+from .grid import LABEL_WORDS, Grid, numbered, plain
+from .identifiers import why_identifier
+from .labels import class_of
+from .options import ReadOptions
+from .table import counted, listed
+
+
+@dataclass(frozen=True)
+class Roles:
+    features: list[int]
+    label: int | None
+    group: int | None
+
+
+def roles_for_training(grid: Grid, options: ReadOptions) -> Roles:
+    group, left = _group_and_rest(grid, options, required=True)
+    label = grid.label if options.label is None else grid.find(options.label, "--label")
+    if label is None and left:
+        label = left[-1]
+        if plain(grid.names[label]) not in LABEL_WORDS:
+            grid.notes += [
+                f"the label is the last column; if it is {grid.title(column)}, "
+                f"give --label {grid.flag(column)}"
+                for column in left
+                if plain(grid.names[column]) in LABEL_WORDS
+            ]
+    if label is not None and label not in left and not grid.is_empty(label):
+        raise InputError(f"{grid.title(label)} is the label, so it cannot be dropped or a group")
+    return Roles([column for column in left if column != label], label, group)
+
+
+def roles_for_model(
+    grid: Grid, options: ReadOptions, like: InputSteps, classes: Labels | None
+) -> Roles:
+    """By name if both sides have names, and else by position."""
+    group, left = _group_and_rest(grid, options, required=False)
+    label = grid.label
+    if options.label is not None:
+        label = grid.find(options.label, "--label", required=False)
+    if like.names is not None and grid.named and not _only_positions(grid, like.names):
+        features = _by_name(grid, like.names)
+    else:
+        features = _by_position(grid, [c for c in left if c != label], like, classes)
+        if grid.named or not are_numbered(like.names or ("column 1",)):
+            side = "model" if grid.named else "file"
+            grid.notes.append(f"the {side} names no columns, so they are matched by position")
+    spare = [column for column in left if column not in set(features)] if left != features else []
+    if label not in spare:
+        label = _find_label(grid, spare, like, classes)
+    unused = [grid.names[column] for column in spare if column != label]
+    if unused:
+        grid.notes.append(f"the model does not use {listed(unused)}")
+    return Roles(features, label, group)
+
+
+def _group_and_rest(
+    grid: Grid, options: ReadOptions, *, required: bool
+) -> tuple[int | None, list[int]]:
+    group = None if options.group is None else grid.find(options.group, "--group")
+    gone = grid.find_all(options.drop, "--drop", required=required) | {group}
+    # A separator at the end of every line, or a margin in a sheet, makes a column of nothing.
+    return group, [
+        column
+        for column, name in enumerate(grid.names)
+        if column not in gone and not (name == numbered(column) and _is_margin(grid, column))
+    ]
+
+
+def _is_margin(grid: Grid, column: int) -> bool:
+    inner = not grid.named and 0 < column < len(grid.names) - 1
+    return grid.is_empty(column) and not (inner and len(grid) < 10)  # else it may be a gap
+
+
+def _only_positions(grid: Grid, names: tuple[str, ...]) -> bool:
+    return are_numbered(names) and not set(names) <= set(grid.names)
+
+
+def _by_name(grid: Grid, names: tuple[str, ...]) -> list[int]:
+    exact = {name: column for column, name in enumerate(grid.names)}
+    features = []
+    for name in names:
+        column = exact[name] if name in exact else grid.by_name(name)
+        if column is None or column in features:
+            raise InputError(f"the model's column {name!r} is missing; {grid.suggestion(name)}")
+        features.append(column)
+    return features
+
+
+def _by_position(
+    grid: Grid, left: list[int], like: InputSteps, classes: Labels | None
+) -> list[int]:
+    """The model's columns alone, or laid out as in training, or followed by the label."""
+    wanted = like.n_columns
+    trained = [grid.names.index(name) for name in like.names or () if name in grid.names]
+    as_trained = len(trained) == wanted and set(trained) <= set(left)
+    if len(left) > wanted and not (as_trained and like.label_name in grid.names):
+        left = [column for column in left if column or not why_identifier(grid, column)]
+    if len(left) == wanted:
+        return left
+    ends_in_label = len(left) == wanted + 1 and _holds_classes(grid, left[-1], classes)
+    if as_trained and (like.label_name in grid.names or not ends_in_label):
+        return trained
+    if len(left) == wanted + 1 and grid.label is None:
+        return left[:-1]
+    raise InputError(
+        f"there {'is' if len(left) == 1 else 'are'} {counted(len(left), 'column')}, and the model "
+        f"takes {wanted} and perhaps a label; --drop removes a column"
+    )
+
+
+def _find_label(
+    grid: Grid, spare: list[int], like: InputSteps, classes: Labels | None
+) -> int | None:
+    """The column named as in training, or else the last spare one that holds the classes."""
+    named = None if like.label_name is None else grid.by_name(like.label_name)
+    if named in spare:
+        return named
+    for column in reversed(spare):
+        likely = column == len(grid.names) - 1 or plain(grid.names[column]) in LABEL_WORDS
+        if (likely or like.label_name is None) and _holds_classes(grid, column, classes):
+            return column
+    return None
+
+
+def _holds_classes(grid: Grid, column: int, classes: Labels | None) -> bool:
+    if classes is None:
+        return why_identifier(grid, column) is None
+    texts = grid.texts(column)
+    known = class_of(texts, classes)
+    return 2 * sum(text in known for text in texts) >= len(texts)
