@@ -1,5 +1,6 @@
 """The floating-point model that every learner and importer yields."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,14 @@ import numpy as np
 
 from .arrays import Floats, Labels, frozen, in_chunks
 from .decoders.base import Decoder
+from .errors import InputError
 from .files import PathLike
 from .inputs import InputSteps
-from .kernels import Kernel
+from .kernels import LARGE_MATRIX, HostKernel, Kernel, Rows
 from .storage.registry import stored
+from .threads import all_cores, one_core
+
+_TILE_ROWS, _TILE_VECTORS = 128, 512  # a tile of kernel values stays in the processor's cache
 
 
 @stored("kernel-machine")
@@ -20,33 +25,87 @@ class KernelMachine:
     """scores = kernel(inputs(X), vectors) · weightsᵀ + intercepts, and a decoder for them."""
 
     inputs: InputSteps
-    kernel: Kernel
-    vectors: Floats  # (n_vectors, n_features)
+    kernel: Kernel | HostKernel
+    vectors: Floats  # (n_vectors, n_features); (n_vectors, 0) if a HostKernel keeps them
     weights: Floats  # (n_scores, n_vectors)
     intercepts: Floats  # (n_scores,)
     decoder: Decoder
-    classes: Labels  # (n_classes,)
+    classes: Labels  # (n_classes,); empty for regression
 
     def __post_init__(self) -> None:
-        for name in ("vectors", "weights", "intercepts"):
-            object.__setattr__(self, name, frozen(getattr(self, name), np.float64))
+        for name, dimensions in (("vectors", 2), ("weights", 2), ("intercepts", 1)):
+            values = frozen(getattr(self, name), np.float64)
+            object.__setattr__(self, name, values)
+            if values.ndim != dimensions:
+                raise InputError(f"the model's {name} cannot have the shape {values.shape}")
+            if not np.isfinite(values).all():
+                raise InputError(f"the model's {name} hold a value that is not a finite number")
         object.__setattr__(self, "classes", frozen(self.classes))
+        self._check_sizes()
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self.inputs.names
 
     def scores(self, X: Any) -> Floats:
         """Shape (n, n_scores)."""
-        return in_chunks(self._expand, self.inputs(X), cells_per_row=len(self.vectors))
+        return self.expand(self.inputs(X))
 
     def predict(self, X: Any) -> Labels:
-        return self.classes[self.decoder.labels(self.scores(X))]
+        """Each row's class, or its score if the machine has no classes."""
+        scores = self.scores(X)
+        return self.labels(scores) if len(self.classes) else scores[:, 0]
 
     def predict_proba(self, X: Any) -> Floats:
         """Shape (n, n_classes), in the order of `classes`."""
-        return self.decoder.probabilities(self.scores(X))
+        return self.probabilities(self.scores(X))
 
     def save(self, path: PathLike) -> Path:
         from .storage.model_file import save  # which imports this module
 
         return save(self, path)
 
-    def _expand(self, features: Floats) -> Floats:
-        return self.kernel(features, self.vectors) @ self.weights.T + self.intercepts
+    def expand(self, features: Rows) -> Floats:
+        """The scores of rows that have been through the input steps."""
+        n_rows, n_vectors = features.shape[0], len(self.vectors)
+        scores = np.tile(self.intercepts, (n_rows, 1))
+        tile = self.kernel.tiles(features, self.vectors)
+
+        def add_tiles(first_row: int) -> None:
+            rows = slice(first_row, first_row + _TILE_ROWS)
+            for first in range(0, n_vectors, _TILE_VECTORS):
+                columns = slice(first, first + _TILE_VECTORS)
+                scores[rows] += tile(rows, columns) @ self.weights[:, columns].T
+
+        # A user's own kernel may not be safe to call from two threads.
+        shared = isinstance(self.kernel, Kernel) and n_rows * n_vectors >= LARGE_MATRIX
+        with all_cores() if shared else nullcontext(one_core) as for_each:
+            for_each(add_tiles, range(0, n_rows, _TILE_ROWS))
+        for row in np.flatnonzero(~np.isfinite(scores).all(axis=1))[:1]:
+            raise InputError(f"the scores of row {row + 1} overflow: scale the features")
+        return scores
+
+    def labels(self, scores: Floats) -> Labels:
+        return self.classes[in_chunks(self.decoder.labels, scores, cells_per_row=scores.shape[1])]
+
+    def probabilities(self, scores: Floats) -> Floats:
+        return in_chunks(self.decoder.probabilities, scores, cells_per_row=scores.shape[1])
+
+    def _check_sizes(self) -> None:
+        shape = (len(self.intercepts), len(self.vectors))
+        if self.weights.shape != shape:
+            raise InputError(
+                f"the model's weights have the shape {self.weights.shape}, not {shape}"
+            )
+        if isinstance(self.kernel, Kernel) and self.vectors.shape[1] != self.inputs.n_features:
+            raise InputError(
+                f"the model's vectors have {self.vectors.shape[1]} features, "
+                f"but its input steps give {self.inputs.n_features}"
+            )
+        if self.classes.ndim != 1 or len(set(self.classes.tolist())) != len(self.classes):
+            raise InputError("the model's classes must be a list without repeats")
+        if not self.decoder.fits(len(self.intercepts), len(self.classes)):
+            raise InputError(
+                f"{type(self.decoder).__name__} cannot decode {len(self.intercepts)} scores "
+                f"into {len(self.classes)} classes"
+            )

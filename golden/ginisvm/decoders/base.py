@@ -1,11 +1,19 @@
 """What a machine asks of its decoder."""
 
+import math
 from typing import Protocol
 
 from ..arrays import Floats, Ints
+from ..errors import InputError
+
+NO_PROBABILITIES = "this model gives labels and scores, but no probabilities"
 
 
 class Decoder(Protocol):
+    def fits(self, n_scores: int, n_classes: int) -> bool:
+        """Whether it can decode so many scores into so many classes."""
+        ...
+
     def labels(self, scores: Floats) -> Ints:
         """Each row's class index, from scores of shape (n, n_scores)."""
         ...
@@ -13,3 +21,8 @@ class Decoder(Protocol):
     def probabilities(self, scores: Floats) -> Floats:
         """Shape (n, n_classes). Raises `InputError` if this decoder has none."""
         ...
+
+
+def require_positive(name: str, value: float) -> None:
+    if not 0 < value < math.inf:
+        raise InputError(f"{name} must be a positive, finite number, not {value}")

@@ -6,12 +6,15 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..storage.registry import stored
+from .base import require_positive
+from .consistency import settle
 
 
 def water_fill(scores: Floats, margin: float) -> Floats:
     """P_k = [f_k − z]₊ / margin, with the level z at which each row sums to one."""
     # Measured from the best score and capped at one, huge scores cannot swamp the margin.
-    gaps = np.minimum((scores.max(axis=1, keepdims=True) - scores) / margin, 1.0)
+    with np.errstate(over="ignore"):
+        gaps = np.minimum((scores.max(axis=1, keepdims=True) - scores) / margin, 1.0)
     counts = np.arange(1, scores.shape[1] + 1)
     depth = ((1 + np.sort(gaps, axis=1).cumsum(axis=1)) / counts).min(axis=1, keepdims=True)
     return np.maximum(depth - gaps, 0.0)
@@ -25,8 +28,15 @@ class WaterFilling:
     margin: float
     decode_margin: float
 
+    def __post_init__(self) -> None:
+        require_positive("margin", self.margin)
+        require_positive("decode_margin", self.decode_margin)
+
+    def fits(self, n_scores: int, n_classes: int) -> bool:
+        return n_scores == n_classes >= 2
+
     def labels(self, scores: Floats) -> Ints:
         return scores.argmax(axis=1)
 
     def probabilities(self, scores: Floats) -> Floats:
-        return water_fill(scores, self.decode_margin)
+        return settle(water_fill(scores, self.decode_margin), self.labels(scores))

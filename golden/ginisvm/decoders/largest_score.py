@@ -1,0 +1,51 @@
+"""One score a class, and the largest wins: one-vs-rest, Crammer–Singer, logistic regression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..errors import InputError
+from ..storage.registry import stored
+from .base import NO_PROBABILITIES, require_positive
+from .code_voting import one_vs_rest
+from .consistency import settle
+from .platt import Platt
+
+
+def softmax(scores: Floats, temperature: float) -> Floats:
+    with np.errstate(over="ignore"):
+        shares = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+@stored("largest-score")
+@dataclass(frozen=True, eq=False)
+class LargestScore:
+    """The lowest index wins a tie.
+
+    Probabilities are softmax(scores / temperature), or coupled one-vs-rest sigmoids, or absent.
+    """
+
+    temperature: float | None = None
+    platt: Platt | None = None
+
+    def __post_init__(self) -> None:
+        if self.temperature is not None:
+            require_positive("the temperature", self.temperature)
+            if self.platt is not None:
+                raise InputError("probabilities come from a softmax or from sigmoids, not both")
+
+    def fits(self, n_scores: int, n_classes: int) -> bool:
+        return n_scores == n_classes >= 2 and (not self.platt or len(self.platt.slopes) == n_scores)
+
+    def labels(self, scores: Floats) -> Ints:
+        return scores.argmax(axis=1)
+
+    def probabilities(self, scores: Floats) -> Floats:
+        labels = self.labels(scores)
+        if self.temperature is not None:
+            return settle(softmax(scores, self.temperature), labels)
+        if self.platt is None:
+            raise InputError(NO_PROBABILITIES)
+        return self.platt.probabilities(scores, one_vs_rest(scores.shape[1]), labels)
