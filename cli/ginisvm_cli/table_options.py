@@ -18,7 +18,7 @@ def _flag(field: str, kind: Any, metavar: str | None, help: str, *names: str) ->
         show_default=False,
         rich_help_panel="Reading the table (a COLUMN is a name, or a number counted from 1)",
     )
-    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, option]
     return inspect.Parameter(
         field, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

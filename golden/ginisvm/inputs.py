@@ -36,6 +36,8 @@ class InputSteps:
             object.__setattr__(self, name, values)
             if values.shape != (self.scale.size,):
                 raise InputError(f"the input steps need one {name} a feature, not {values.shape}")
+        if not np.isfinite([self.scale, self.offset]).all() or not (self.low <= self.high).all():
+            raise InputError("the input steps need a finite scale and offset, and low ≤ high")
         if self.categories is not None and feature_count(self.categories) != self.n_features:
             raise InputError(f"the input steps' categories do not make {self.n_features} features")
         if self.names is not None:

@@ -78,9 +78,8 @@ def _read(file: IO[bytes], size: int) -> Any:
         raise InputError("was altered or damaged after it was saved: its checksum is wrong")
     try:
         tree = json.loads(arrays["manifest"].tobytes())
-        if isinstance(tree, dict) and "array" not in tree:
-            return rebuild(tree, arrays)
-    except (KeyError, RecursionError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
-    raise InputError("is damaged: its manifest describes no model")
+        return rebuild({"type": tree["type"], "fields": tree["fields"]}, arrays)
+    except InputError:
+        raise
+    except (KeyError, RecursionError, TypeError, ValueError) as error:
+        raise InputError("is damaged: its manifest describes no model") from error

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from .field_types import first_misfit
 from .registry import STORED, stored_class
 
 _SCALARS = (bool, int, float, str, type(None))
@@ -28,16 +29,18 @@ def flatten(model: Any, *, defaults: bool = True) -> tuple[Any, dict[str, np.nda
             arrays[path] = _portable(value, path)
             return {"array": path}
         if type(value) not in tags:
-            kind = "a callable" if callable(value) else f"a {type(value).__name__}"
             raise InputError(
-                f"cannot save {path}: it is {kind} ({type(value).__name__}), and a model file "
-                "holds only data, so no callable or precomputed kernel"
+                f"cannot save {path}, a {type(value).__name__}: a model file holds only data, "
+                "so no callable or precomputed kernel"
             )
-        fields = {
-            field.name: visit(getattr(value, field.name), f"{path}.{field.name}")
+        values = {
+            field.name: getattr(value, field.name)
             for field in dataclasses.fields(value)
-            if field.init and (defaults or not _at_default(value, field))
+            if field.init and (defaults or not _at_default(getattr(value, field.name), field))
         }
+        fields = {name: visit(item, f"{path}.{name}") for name, item in values.items()}
+        if misfit := first_misfit(type(value), values):  # else it would save, and never load
+            raise InputError(f"cannot save {path}.{misfit}: it is of the wrong type")
         return {"type": tags[type(value)], "fields": fields}
 
     return visit(model, "model"), arrays
@@ -69,6 +72,8 @@ def _construct(tag: str, fields: dict[str, Any]) -> Any:
     known = {field.name for field in dataclasses.fields(cls) if field.init}
     for name in sorted(fields.keys() - known):
         raise InputError(f"sets {name[:40]!r} of its {tag}, which needs a newer ginisvm")
+    if misfit := first_misfit(cls, fields):
+        raise InputError(f"holds an invalid {tag}: its {misfit} is of the wrong type")
     try:
         return cls(**fields)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -76,11 +81,8 @@ def _construct(tag: str, fields: dict[str, Any]) -> Any:
         raise InputError(f"holds an invalid {tag}: {reason}") from error
 
 
-def _at_default(owner: Any, field: dataclasses.Field[Any]) -> bool:
-    value = getattr(owner, field.name)
-    return isinstance(value, (*_SCALARS, tuple)) and (
-        value == field.default if not isinstance(value, tuple) else value == () == field.default
-    )
+def _at_default(value: Any, field: dataclasses.Field[Any]) -> bool:
+    return isinstance(value, (*_SCALARS, tuple)) and value == field.default
 
 
 def _portable(array: np.ndarray, path: str) -> np.ndarray:

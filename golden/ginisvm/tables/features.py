@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..inputs import InputSteps
 from .grid import Grid
 from .identifiers import why_identifier, why_suspect
+from .labels import note_near_twins
 from .limits import MAX_CATEGORIES, check_shape
 from .numbers import decimal_mark, is_number, parse
 from .options import ReadOptions
@@ -36,7 +37,7 @@ def features_for_training(grid: Grid, columns: list[int], options: ReadOptions) 
             grid.notes.append(f"{title} holds no values and is left out")
             continue
         is_text = column in text or (wrong.any() and not _meant_as_numbers(grid, column, wrong))
-        if column not in keep and (is_text or not _has_fractions(values)):
+        if column not in keep and (is_text or not wrong.any()):
             if len(columns) > 1 and (why := why_identifier(grid, column)):
                 grid.notes.append(f"{title} is left out as an id: {why}; --keep {flag} keeps it")
                 continue
@@ -87,10 +88,6 @@ def _mark(grid: Grid, columns: list[int], options: ReadOptions) -> str:
     return grid.decimal or options.decimal or decimal_mark(grid, columns)
 
 
-def _has_fractions(values: np.ndarray) -> bool:
-    return bool((values % 1 > 0).any())
-
-
 def _meant_as_numbers(grid: Grid, column: int, wrong: np.ndarray) -> bool:
     """Whether words in the column are slips. As categories, measurements would lose their order."""
     cells = grid.texts(column)
@@ -111,7 +108,10 @@ def _refuse_words(grid: Grid, column: int, wrong: np.ndarray, remedy: str) -> No
     row = int(wrong.argmax())
     cell = str(grid.columns[column][row])
     if is_number(cell) and ("," in cell or "." in cell) and "e" not in cell.lower():
-        remedy = "its decimal mark is not that of the file; see --decimal"
+        fixed = grid.decimal is not None
+        remedy = (
+            "write it with a point" if fixed else "the file's decimal mark differs; see --decimal"
+        )
     elif row == 0 and not grid.named and grid.lines is not None:
         remedy += "; if that row names the columns, give --header"
     others = f" (and {wrong.sum() - 1:,} more)" if wrong.sum() > 1 else ""
@@ -134,6 +134,7 @@ def _categories(grid: Grid, column: int, *, asked: bool) -> np.ndarray:
             f"{MAX_CATEGORIES}; give --drop {flag}"
         )
     grid.notes.append(f"{title} is text, read as one feature for each of: {listed(texts)}")
+    note_near_twins(grid, column, texts)
     return values
 
 

@@ -45,14 +45,15 @@ def read_labels(grid: Grid, column: int, *, named: bool, as_written: bool) -> La
         )
     spellings = list(dict.fromkeys(texts))
     count = len(spellings)
-    if count > MAX_CLASSES or (not named and count > max(20, len(texts) // 2)):
+    measured = count > max(20, len(texts) // 2) or count == len(texts) > 4
+    if count > MAX_CLASSES or (measured and not named):
         limit = f" (the limit is {MAX_CLASSES:,})" if count > MAX_CLASSES else ""
         raise InputError(
             f"{grid.title(column)} has {count:,} different values in {len(texts):,} rows, "
             f"too many for classes{limit}; name the label column with --label"
         )
     if as_written or any(_value(text) is None for text in spellings):
-        _note_near_twins(grid, spellings)
+        note_near_twins(grid, column, spellings)
         return _texts(grid, column, texts)
     if all(len(text) < 19 and _is_plain_integer(text) for text in spellings):
         return np.array(texts, dtype=np.int64)
@@ -71,6 +72,8 @@ def match_labels(grid: Grid, column: int, classes: Labels) -> Labels:
     """Labels that compare equal with a model's classes, however the file spells the numbers."""
     texts = grid.texts(column)
     matches = class_of(texts, classes)
+    if not len(classes):  # regression
+        return _numbers(grid, column, texts, {})
     unknown = [text for text in dict.fromkeys(texts) if text not in matches]
     if not unknown:
         return classes[[matches[text] for text in texts]]
@@ -78,14 +81,7 @@ def match_labels(grid: Grid, column: int, classes: Labels) -> Labels:
     if classes.dtype.kind not in "biuf":
         names = [as_text(classes[matches[text]]) if text in matches else text for text in texts]
         return _texts(grid, column, names)
-    values = {text: _value(text) for text in unknown}
-    for text, value in values.items():
-        if value is None:
-            raise InputError(
-                f"{grid.place(texts.index(text), column)}: the label {text[:40]!r} is no number, "
-                f"and the model's classes are {listed(classes)}"
-            )
-    labels = np.array([classes[matches[t]] if t in matches else values[t] for t in texts], float)
+    labels = _numbers(grid, column, texts, {text: classes[i] for text, i in matches.items()})
     whole = (labels == np.round(labels)).all() and np.abs(labels).max() < 2**53
     return labels.astype(np.int64) if whole else labels
 
@@ -117,6 +113,16 @@ def read_groups(grid: Grid, column: int) -> Labels:
     return _texts(grid, column, texts)
 
 
+def _numbers(grid: Grid, column: int, texts: list[str], known: dict[str, float]) -> Labels:
+    values = [known[text] if text in known else _value(text) for text in texts]
+    for row in (row for row, value in enumerate(values) if value is None):
+        raise InputError(
+            f"{grid.place(row, column)}: the label {texts[row][:40]!r} is not a number, "
+            "as the model's are"
+        )
+    return np.array(values, dtype=np.float64)
+
+
 def _texts(grid: Grid, column: int, texts: list[str]) -> Labels:
     longest = max(texts, key=len)
     if len(longest) > _LONGEST:
@@ -127,12 +133,15 @@ def _texts(grid: Grid, column: int, texts: list[str]) -> Labels:
     return np.array(texts)
 
 
-def _note_near_twins(grid: Grid, spellings: list[str]) -> None:
+def note_near_twins(grid: Grid, column: int, spellings: list[str]) -> None:
+    """Texts that differ only in case or spacing are more often a slip than two things."""
     seen: dict[str, str] = {}
     for text in spellings:
         twin = seen.setdefault(plain(text), text)
         if twin != text and len(text) > 1:
-            grid.notes.append(f"the labels {twin!r} and {text!r} are read as two classes")
+            grid.notes.append(
+                f"{grid.title(column)} holds {twin!r} and {text!r}, which are kept apart"
+            )
 
 
 def _is_plain_integer(text: str) -> bool:

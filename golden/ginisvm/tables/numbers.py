@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from ..errors import InputError
 from .grid import TEXT, Grid
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
+_GAP_AS_NAN = {form: "nan" for text in MISSING for form in (text, text.upper())}
 
-_GAPS = "'’ \u00a0\u2009\u202f"  # these group thousands under either decimal mark
-_GROUPING = {".": "," + _GAPS, ",": "." + _GAPS}
+_SPACERS = "'’ \u00a0\u2009\u202f"  # these group thousands under either decimal mark
+_GROUPING = {".": "," + _SPACERS, ",": "." + _SPACERS}
 _NUMBER = {
     mark: re.compile(
         rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -65,33 +67,29 @@ def decimal_mark(grid: Grid, columns: Iterable[int]) -> str:
         raise InputError(
             f"{doubt} may mark decimals or thousands; give --decimal ',' or --decimal '.'"
         )
-    return "," if votes[","] > votes["."] else "."
+    if votes[","] <= votes["."]:
+        return "."
+    grid.notes.append("numbers are read with a decimal comma")
+    return ","
 
 
 def parse(cells: np.ndarray, mark: str) -> tuple[Floats, np.ndarray]:
     """The numbers, NaN elsewhere, and a mask of the cells that are neither numbers nor missing."""
-    values = _all_numbers(cells, mark)
-    if values is None:
-        texts = cells.tolist()
-        known = {text: _number_or_flag(text, mark) for text in set(texts)}
-        values = np.fromiter(map(known.__getitem__, texts), np.float64, len(texts))
+    values = _from_text(cells.tolist(), mark) if cells.dtype == TEXT else cells.astype(np.float64)
     wrong = np.isinf(values)
     values[wrong] = np.nan
     return values, wrong
 
 
-def _all_numbers(cells: np.ndarray, mark: str) -> Floats | None:
-    """The usual column, converted at once."""
-    if cells.dtype != TEXT:
-        return cells.astype(np.float64)
-    # Python would read 1_2 as 12, and 1.234 as a fraction whatever the mark.
-    if any((np.strings.find(cells, sign) >= 0).any() for sign in ("_" if mark == "." else "_.")):
-        return None
-    try:
-        with np.errstate(over="ignore"):
-            return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(float)
-    except ValueError:
-        return None
+def _from_text(texts: list[str], mark: str) -> Floats:
+    # `float` is much faster than the patterns, but reads 1_2 as 12 and 1.234 as a fraction.
+    joined = "\0".join(texts)
+    if "_" not in joined and (mark == "." or "." not in joined):
+        pointed = texts if mark == "." else joined.replace(",", ".").split("\0")
+        with suppress(ValueError):
+            return np.fromiter(map(float, map(_GAP_AS_NAN.get, pointed, pointed)), np.float64)
+    known = {text: _number_or_flag(text, mark) for text in set(texts)}
+    return np.fromiter(map(known.__getitem__, texts), np.float64)
 
 
 def _number_or_flag(cell: str, mark: str) -> float:

@@ -131,7 +131,7 @@ def _find_label(
 
 
 def _holds_classes(grid: Grid, column: int, classes: Labels | None) -> bool:
-    if classes is None:
+    if classes is None or not len(classes):
         return why_identifier(grid, column) is None
     texts = grid.texts(column)
     known = class_of(texts, classes)

@@ -61,5 +61,6 @@ def counted(count: int, one: str, many: str | None = None) -> str:
 
 def listed(values: Any, most: int = 10) -> str:
     """The first few values, on one line whatever they hold."""
-    shown = [" ".join(str(value).split())[:40] for value in list(values)[: most + 1]]
+    texts = (str(value)[:40] for value in list(values)[: most + 1])
+    shown = [text if text.isprintable() else repr(text) for text in texts]
     return ", ".join(shown if len(shown) <= most else [*shown[:most], "…"])

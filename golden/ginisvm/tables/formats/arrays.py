@@ -50,10 +50,13 @@ def read_npz(content: bytes, options: ReadOptions, like: InputSteps | None, budg
     }
     label = _label(beside, options, like)
     if label is None and like is None and len(arrays) > 1:
-        choice = f"name one of {listed(beside)} with --label" if beside else "none has one a row"
-        raise InputError(f"which array holds the labels of {chosen}? {choice.capitalize()}")
+        if beside:
+            raise InputError(f"name the labels with --label, as one of {listed(beside)}")
+        raise InputError(f"no array holds one label for each of the {len(rows):,} rows of {chosen}")
     asked = {label, options.group, *options.keep, *options.drop}
-    names = sorted(asked & beside.keys(), key=lambda name: (name == label, name))
+    names = sorted(
+        (name for name in beside if name in asked), key=lambda name: (name == label, name)
+    )
     grid = _grid(rows, {name: beside[name] for name in names})
     grid.label = None if label is None else len(grid.names) - 1
     if len(tables) > 1 and options.sheet is None:

@@ -31,7 +31,11 @@ def read_delimited(lines: list[str], options: ReadOptions, like: InputSteps | No
     if (longest := max(map(len, lines))) > _LONGEST_LINE:
         raise InputError(f"a line has {longest:,} characters, and the limit is {_LONGEST_LINE:,}")
     separator = separator or max(_SEPARATORS, key=lambda each: _fitness(lines, start, each))
-    return lay_out(split_rows(lines, start, separator), options, like, most_rows=len(lines))
+    grid = lay_out(split_rows(lines, start, separator), options, like, most_rows=len(lines))
+    brings_commas = '"' if separator == "," else ","
+    if options.decimal is None and not any(brings_commas in line for line in lines):
+        grid.decimal = "."  # which spares a search through every cell
+    return grid
 
 
 def split_rows(lines: list[str], start: int, separator: str, **dialect: Any) -> Iterator[Row]:

@@ -109,7 +109,7 @@ class _Head:
                 headings.append(index)
                 if not self.numeric:
                     break
-            elif self._is_full(cells) or index > top + 30:
+            elif self._is_data(index) or index > top + 30:
                 break
         if not headings:
             return None, top
@@ -143,6 +143,11 @@ class _Head:
 
     def _is_full(self, cells: list[str]) -> bool:
         return len(cells) >= self.used - 1 and 2 * sum(map(bool, cells)) > self.filled
+
+    def _is_data(self, index: int) -> bool:
+        """Unlike "Rows, 150" among the details of an export."""
+        cells = self.rows[index][1]
+        return sum(map(bool, cells)) >= self.filled or is_number(cells[0]) or self._recurs(index)
 
     def _is_title(self, index: int) -> bool:
         """Too short for the table, and not a row of data with cells missing."""
@@ -184,7 +189,7 @@ class _Head:
         words = [(column, cell) for column, cell in enumerate(cells) if is_word(cell)]
         return any(
             other[column] == cell
-            for _, other in self.rows[index + 1 :]
+            for _, other in self.rows
             if len(other) == self.width and other != cells
             for column, cell in words
             if column < self.width

@@ -1,0 +1,110 @@
+"""What is too large is refused before the memory is taken, and damage is never a crash."""
+
+import gzip
+import io
+import random
+import tracemalloc
+import zipfile
+
+import numpy as np
+import openpyxl
+import pytest
+from numpy.lib import format as npy
+
+from ginisvm.errors import InputError
+from ginisvm.tables import limits
+from ginisvm.tables.reading import read_table
+from ginisvm.tables.scaling import fit_inputs
+
+
+def npz_that_claims_terabytes():
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive, archive.open("X.npy", "w") as member:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**9, 10**3)}
+        npy.write_array_header_1_0(member, header)
+    return buffer.getvalue()
+
+
+def xlsx(cells):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for (row, column), value in cells.items():
+        book.active.cell(row, column, value)
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def xlsx_that_unpacks_too_far():
+    buffer = io.BytesIO(xlsx({(1, 1): 1}))
+    with zipfile.ZipFile(buffer, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings2.xml", bytes(48 << 20))
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: gzip.compress(bytes(1 << 24)) * 8, "unpacks to more than"),
+        (npz_that_claims_terabytes, "not of the size that it claims"),
+        (xlsx_that_unpacks_too_far, "would unpack to"),
+        (lambda: xlsx({(1, 1): 1, (9, 16_000): 1}), "too many features"),
+        (lambda: xlsx({(1, 9_000): 1} | {(r, 1): 1 for r in range(2, 400)}), "the sheet spans"),
+        (lambda: "1 1:1\n-1 2000000000:1\n", "too many features: 2,000,000,000"),
+        (lambda: "1 10000:1\n" * 2000, "limit for a file of its size"),
+        (lambda: "1,a\n" * (limits.MAX_ROWS + 2000), "too many rows"),
+        (lambda: ("1," * (limits.MAX_FEATURES + 1) + "a\n") * 2, "too many features: 10,001"),
+        (lambda: "".join(f"0.5,{i % 1001}\n" for i in range(4000)), "the limit is 1,000"),
+        (lambda: "".join(f"t{i % 257},{i % 2}\n" for i in range(600)), "categories is 256"),
+        (lambda: "1.5,a\n" * 2000 + "2," + "b" * 100_000, "too many for a name"),
+    ],
+)
+def test_too_large_is_refused_in_little_memory(refusal, make, message):
+    content = make()
+    import sklearn.datasets  # noqa: F401 (not part of the measurement)
+
+    tracemalloc.start()
+    try:
+        assert message in refusal(content)
+        assert tracemalloc.get_traced_memory()[1] < 40 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_too_large_a_file_is_not_read(tmp_path):
+    with (tmp_path / "large.csv").open("wb") as file:
+        file.truncate(limits.MAX_BYTES + 1)
+    with pytest.raises(InputError, match="larger than the limit of 512 MiB"):
+        read_table(tmp_path / "large.csv")
+
+
+def npz():
+    buffer = io.BytesIO()
+    np.savez(buffer, X=np.eye(3), y=np.array(["a", "b", "a"]))
+    return buffer.getvalue()
+
+
+SAMPLES = {
+    "csv": b'Title\nid;a;"b c";kind\n1;1,5;red;+1\n2;?;blue;-1\n3;2;red;+1\n',
+    "spaces": b"1.5 2 a\n3 4 b\n",
+    "libsvm": b"+1 1:0.5 3:2\n-1 2:4\n",
+    "arff": b"@relation r\n@attribute a real\n@attribute k {x,y}\n@data\n1,x\n2,'y'\n",
+    "npz": npz(),
+}
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_a_damaged_file_is_read_or_refused_in_one_line(read, kind):
+    rng, model, refused = random.Random(0), read(SAMPLES[kind]), 0
+    for _ in range(200):
+        content = bytearray(SAMPLES[kind])
+        for _ in range(rng.randint(1, 4)):
+            at = rng.randrange(len(content) + 1)
+            piece = bytes(rng.choices(b"\n\n,;: \"'#?{019e.-a\xe9", k=rng.randint(0, 2)))
+            content[at : at + rng.choice([len(piece), len(piece), 0, 1, 9])] = piece
+        try:
+            table = read(bytes(content), model=rng.choice([None, model]))
+        except InputError as error:
+            assert len(str(error).splitlines()) == 1
+            refused += 1
+        else:
+            assert np.abs(fit_inputs(table)(table.X)).max(initial=0) <= 1
+    assert 0 < refused < 200
