@@ -1,0 +1,1 @@
+"""The bit-accurate model. It alone defines the arithmetic that the hardware must match."""

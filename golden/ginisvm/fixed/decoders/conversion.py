@@ -1,0 +1,20 @@
+"""Which integer decoder stands for which floating-point one."""
+
+from ...decoders.base import Decoder
+from ...decoders.water_filling import WaterFilling
+from ...errors import InputError
+from .base import FixedDecoder
+from .water_filling import FixedWaterFilling
+
+
+def fix_decoder(decoder: Decoder, *, probability_bits: int, score_scale: float) -> FixedDecoder:
+    if isinstance(decoder, WaterFilling):
+        return FixedWaterFilling.approximating(
+            decoder.decode_margin, bits=probability_bits, score_scale=score_scale
+        )
+    raise InputError(f"the hardware has no {type(decoder).__name__} decoder")
+
+
+def shares_one_score(decoder: Decoder, n_scores: int) -> bool:
+    """Whether the decoder sees nothing of its two scores but their difference."""
+    return n_scores == 2 and isinstance(decoder, WaterFilling)

@@ -1,0 +1,85 @@
+"""Reverse water-filling in integers. The probabilities sum to exactly one."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...errors import InputError
+from ...storage.registry import stored
+from ..integers import check_range
+from ..scaler import Scaler
+
+# At run time the margin can shrink to a sixteenth of the built one, or grow to eight times it.
+_ROOM_ABOVE, _ROOM_BELOW = 4, 3
+
+
+@stored("fixed-water-filling")
+@dataclass(frozen=True, kw_only=True)
+class FixedWaterFilling:
+    """Each score's gap below the best is scaled so that the margin is `one`, then flooded.
+
+    Two classes may share a single score: the second class's, with the first held at zero.
+    """
+
+    bits: int  # of fraction: a probability's word has one more, to hold exactly one
+    gain: Scaler  # a gap in score LSBs → a gap in probability LSBs
+    decode_margin: float
+
+    def __post_init__(self) -> None:
+        check_range("probability_bits", self.bits, 1, 16)
+
+    @classmethod
+    def approximating(cls, decode_margin: float, *, bits: int, score_scale: float) -> Self:
+        gain = Scaler.approximating(
+            score_scale / decode_margin * 2**bits,
+            result_bits=bits,
+            precision=max(12, bits),
+            room_above=_ROOM_ABOVE,
+            room_below=_ROOM_BELOW,
+        )
+        return cls(bits=bits, gain=gain, decode_margin=decode_margin)
+
+    @property
+    def one(self) -> int:
+        return 1 << self.bits
+
+    def with_margin(self, decode_margin: float, score_scale: float) -> Self:
+        """The same hardware with another value in its gain register."""
+        gain = self.gain
+        unit = gain.factor_for(score_scale * self.one)
+        # Below this factor a saturated gap would no longer count as dry.
+        least = 1 << max(0, self.bits + gain.fraction_bits - gain.operand_bits)
+        most = (1 << gain.factor_bits) - 1
+        factor = 0
+        if 0 < decode_margin < np.inf:
+            factor = gain.factor_for(score_scale * self.one / decode_margin)
+        if not least <= factor <= most:
+            raise InputError(
+                f"this core decodes with margins from {unit / most:.3g} to {unit / least:.3g}, "
+                f"not {decode_margin:g}: quantize a model that has that decode_margin"
+            )
+        return replace(self, gain=replace(gain, factor=factor), decode_margin=decode_margin)
+
+    def check(self, *, n_scores: int, n_classes: int) -> None:
+        if n_classes < 2 or not (n_scores == n_classes or (n_scores, n_classes) == (1, 2)):
+            raise InputError(f"water-filling cannot make {n_classes} classes of {n_scores} scores")
+
+    def decode(self, scores: Ints, rounding: str) -> dict[str, Ints]:
+        if scores.shape[1] == 1:
+            scores = np.hstack([np.zeros_like(scores), scores])
+        labels = scores.argmax(axis=1)
+        shortfalls = scores.max(axis=1, keepdims=True) - scores
+        gaps = np.minimum(self.gain(shortfalls, rounding), self.one)
+        shares = np.maximum(self.depths(gaps) - gaps, 0)
+        shares[np.arange(len(shares)), labels] += self.one - shares.sum(axis=1)
+        return {"gaps": gaps, "labels": labels, "values": shares}
+
+    def depths(self, gaps: Ints) -> Ints:
+        """How far the water level lies under the best score, rounded down. Shape (n, 1)."""
+        volumes = self.one + np.sort(gaps, axis=1).cumsum(axis=1)
+        return (volumes // np.arange(1, gaps.shape[1] + 1)).min(axis=1, keepdims=True)
+
+    def probabilities(self, values: Ints, score_scale: float) -> Floats:
+        return values / self.one

@@ -1,0 +1,135 @@
+"""The kernel functions in integers: from a distance or a dot product to a kernel value."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ..arrays import Ints, frozen
+from ..errors import InputError
+from ..storage.registry import stored
+from .integers import check_range, shift_right
+from .scaler import Scaler
+
+MAX_DEGREE = 8
+_MAX_ADDRESS_BITS = 12
+
+
+@stored("fixed-exponential")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Exponential:
+    """exp(−gamma · distance) as 2^−exponent: a table for the fraction, a shift for the rest.
+
+    Distances are measured between (input level << input_shift) and (vector level << vector_shift).
+    """
+
+    signed: ClassVar[bool] = False
+
+    bits: int
+    input_shift: int
+    vector_shift: int
+    scaler: Scaler  # distance → exponent, with `address_bits` of fraction
+    table: Ints
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "table", frozen(self.table, np.int64))
+        check_range("kernel_bits", self.bits, 2, 16)
+        check_range("the inputs' alignment", self.input_shift, 0, 32)
+        check_range("the vectors' alignment", self.vector_shift, 0, 32)
+        if self.table.shape != (1 << max(1, self.address_bits),):
+            raise InputError("the kernel table's length must be a power of two")
+
+    @classmethod
+    def approximating(
+        cls, gamma: float, *, bits: int, input_scale: float, vector_scale: float
+    ) -> Self:
+        """The two scales must be a power of two apart."""
+        alignment = round(math.log2(vector_scale / input_scale))
+        # One step of the table is then about one LSB at a kernel value of a third.
+        address_bits = min(max(bits - 2, 1), _MAX_ADDRESS_BITS)
+        entries = 1 << address_bits
+        rate = gamma * min(input_scale, vector_scale) ** 2 * math.log2(math.e) * entries
+        exponent_bits = address_bits + (bits + 1).bit_length()
+        return cls(
+            bits=bits,
+            input_shift=max(-alignment, 0),
+            vector_shift=max(alignment, 0),
+            scaler=Scaler.approximating(rate, result_bits=exponent_bits, precision=bits + 2),
+            table=np.rint((2**bits - 1) * 2 ** (-np.arange(entries) / entries)).astype(np.int64),
+        )
+
+    @property
+    def address_bits(self) -> int:
+        return self.table.size.bit_length() - 1
+
+    @property
+    def scale(self) -> float:
+        return 1 / self.max_value
+
+    @property
+    def max_value(self) -> int:
+        return (1 << self.bits) - 1
+
+    def of_operands(self, operands: Ints, rounding: str) -> Ints:
+        exponents = self.scaler.results(operands, rounding)
+        halvings = np.minimum(exponents >> self.address_bits, self.bits + 1)
+        return shift_right(self.table[exponents & (self.table.size - 1)], halvings, rounding)
+
+    def saturates(self, distances: Ints, rounding: str) -> np.ndarray:
+        """Never: where the exponent stops growing, the kernel value is already zero."""
+        return np.zeros(distances.shape, dtype=bool)
+
+
+@stored("fixed-power")
+@dataclass(frozen=True, kw_only=True)
+class Power:
+    """(gamma · dot + coef0)^degree, on a base scaled into (−1, 1). Degree one is linear."""
+
+    signed: ClassVar[bool] = True
+
+    bits: int
+    degree: int
+    scaler: Scaler  # dot product → base
+    bias: int
+    scale: float  # what one LSB of the kernel value stands for
+
+    def __post_init__(self) -> None:
+        check_range("kernel_bits", self.bits, 2, 16)
+        check_range("the polynomial's degree in hardware", self.degree, 1, MAX_DEGREE)
+        check_range("the polynomial's constant", self.bias, -self.max_value, self.max_value)
+
+    @classmethod
+    def approximating(
+        cls, gamma: float, coef0: float, degree: int, *, bits: int, dot_scale: float, peak: float
+    ) -> Self:
+        """`peak` is the greatest magnitude of the base that need not saturate."""
+        one = 1 << bits - 1
+        base_scale = max(peak, abs(coef0)) / (one - 1)
+        ratio = gamma * dot_scale / base_scale
+        return cls(
+            bits=bits,
+            degree=degree,
+            scaler=Scaler.approximating(
+                ratio, result_bits=bits + 1, precision=bits + 2, signed=True
+            ),
+            bias=round(coef0 / base_scale),
+            scale=(base_scale * one) ** degree / one,
+        )
+
+    @property
+    def max_value(self) -> int:
+        return (1 << self.bits - 1) - 1
+
+    def of_operands(self, operands: Ints, rounding: str) -> Ints:
+        # The limits are symmetric, because the most negative word has no square in this format.
+        bases = np.clip(
+            self.scaler.results(operands, rounding) + self.bias, -self.max_value, self.max_value
+        )
+        powers = bases
+        for _ in range(self.degree - 1):
+            powers = shift_right(powers * bases, self.bits - 1, rounding)
+        return powers
+
+    def saturates(self, dots: Ints, rounding: str) -> np.ndarray:
+        return np.abs(self.scaler(dots, rounding) + self.bias) > self.max_value

@@ -1,0 +1,302 @@
+"""The kernel machine in integers: every word, format and width that the hardware has."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Labels, frozen, in_chunks
+from ..errors import InputError
+from ..files import PathLike
+from ..inputs import InputSteps
+from ..storage.registry import stored
+from .decoders.base import FixedDecoder
+from .decoders.water_filling import FixedWaterFilling
+from .formats import Format
+from .integers import (
+    MAX_BITS,
+    check_range,
+    check_rounding,
+    exact_dtype,
+    saturate,
+    signed_bits,
+    word_range,
+)
+from .kernels import Exponential, Power
+
+MAX_FEATURES = 1024
+MAX_CLASSES = 64
+_MAX_TABULATED_BITS = 18
+
+
+class Words(NamedTuple):
+    """The contents of one memory."""
+
+    words: Ints
+    bits: int
+    signed: bool
+
+
+@stored("fixed-machine")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FixedMachine:
+    """A quantized `KernelMachine`. Make one with `ginisvm.quantize`.
+
+    Inner widths hold the worst case over every input and every memory content, so that neither
+    a strange sample nor a flipped bit can overflow an accumulator.
+    """
+
+    inputs: InputSteps
+    input_format: Format
+    vector_format: Format
+    weight_format: Format
+    intercept_bits: int
+    intercept_shift: int  # an intercept's word, shifted left by this, is in score LSBs
+    vectors: Ints  # (n_vectors, n_features)
+    norms: Ints | None  # (n_vectors,): each vector's sum of squared levels, for the RBF kernel
+    weights: Ints  # (n_scores, n_vectors)
+    intercepts: Ints  # (n_scores,)
+    kernel: Exponential | Power
+    decoder: FixedDecoder
+    classes: Labels
+    rounding: str
+
+    def __post_init__(self) -> None:
+        for name in ("vectors", "norms", "weights", "intercepts"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, frozen(getattr(self, name), np.int64))
+        object.__setattr__(self, "classes", frozen(self.classes))
+        self._check_shapes()
+        self._check_widths()
+
+    @property
+    def n_features(self) -> int:
+        return self.vectors.shape[1]
+
+    @property
+    def n_vectors(self) -> int:
+        return len(self.vectors)
+
+    @property
+    def n_scores(self) -> int:
+        return len(self.weights)
+
+    @property
+    def score_scale(self) -> float:
+        """What one LSB of a score stands for."""
+        return self.weight_format.scale * self.kernel.scale
+
+    @property
+    def dot_bits(self) -> int:
+        return signed_bits(
+            self.n_features * self.input_format.max_level * self.vector_format.max_level
+        )
+
+    @property
+    def input_norm_bits(self) -> int:
+        return (self.n_features * self.input_format.max_level**2).bit_length()
+
+    @property
+    def norm_bits(self) -> int:
+        return (self.n_features * self.vector_format.max_level**2).bit_length()
+
+    @property
+    def distance_bits(self) -> int:
+        """Unsigned, and zero for a kernel that takes no distance."""
+        if not isinstance(self.kernel, Exponential):
+            return 0
+        left, right = self.kernel.input_shift, self.kernel.vector_shift
+        input_reach = self.input_format.max_level << left
+        vector_reach = self.vector_format.max_level << right
+        stored_norm = (1 << self.norm_bits) - 1 << 2 * right
+        rest = self.n_features * input_reach * (input_reach + 2 * vector_reach)
+        return (stored_norm + rest).bit_length()
+
+    @property
+    def sum_bits(self) -> int:
+        """Of a score before its intercept."""
+        return signed_bits(self.n_vectors * self.weight_format.max_level * self.kernel.max_value)
+
+    @property
+    def score_bits(self) -> int:
+        return max(self.sum_bits, self.intercept_bits + self.intercept_shift) + 1
+
+    @property
+    def memories(self) -> dict[str, Words]:
+        memories = {
+            "vectors": Words(self.vectors, self.vector_format.bits, signed=True),
+            "weights": Words(self.weights, self.weight_format.bits, signed=True),
+            "intercepts": Words(self.intercepts, self.intercept_bits, signed=True),
+        }
+        if isinstance(self.kernel, Exponential) and self.norms is not None:
+            memories["norms"] = Words(self.norms, self.norm_bits, signed=False)
+            memories["table"] = Words(self.kernel.table, self.kernel.bits, signed=False)
+        return memories
+
+    @property
+    def model_bits(self) -> int:
+        """All stored words and tables."""
+        return sum(memory.words.size * memory.bits for memory in self.memories.values())
+
+    def with_memories(self, **contents: Ints) -> Self:
+        """The same hardware with other words in the named memories."""
+        changes: dict[str, Any] = dict(contents)
+        if "table" in changes and isinstance(self.kernel, Exponential):
+            changes["kernel"] = replace(self.kernel, table=changes.pop("table"))
+        return replace(self, **changes)
+
+    def with_decode_margin(self, decode_margin: float) -> Self:
+        """The same hardware with another value in its gain register. No label changes."""
+        if not isinstance(self.decoder, FixedWaterFilling):
+            raise InputError("only a water-filling model has a decoding margin")
+        return replace(self, decoder=self.decoder.with_margin(decode_margin, self.score_scale))
+
+    def encode(self, X: Any) -> Ints:
+        """The input words that the core takes for rows `X`. They saturate."""
+        return self.input_format.words(self.inputs(X))
+
+    def input_map(self) -> tuple[Floats, Floats, Ints, Ints]:
+        """`encode` for firmware: word = round(x · gain + bias), held to low … high."""
+        steps, words = self.inputs, self.input_format
+        gain, bias = steps.scale / words.step, (steps.offset - words.offset) / words.step
+        return gain, bias, words.words(steps.low), words.words(steps.high)
+
+    def trace(self, codes: Ints, impulses: Ints | None = None) -> dict[str, Ints]:
+        """Every stage's values for input words `codes`, in the order of the datapath.
+
+        `inputs`, `dots`, `distances` (RBF), `kernels`, `scores`, the decoder's own stages,
+        `labels` and `values`. `impulses`, of shape (n, n_scores), are added to the scores.
+        """
+        stages = {"inputs": codes, **self._kernel_stages(codes)}
+        stages["scores"] = self._inject(self._weigh(stages["kernels"]), impulses)
+        return stages | self.decoder.decode(stages["scores"], self.rounding)
+
+    def respond(self, codes: Ints, impulses: Ints | None = None) -> dict[str, Ints]:
+        """`trace` from `scores` onward, in memory that does not grow with rows × vectors."""
+        scores = in_chunks(
+            lambda chunk: self._weigh(self._kernel_stages(chunk)["kernels"]),
+            codes,
+            cells_per_row=self.n_vectors,
+        )
+        scores = self._inject(scores, impulses)
+        return {"scores": scores} | self.decoder.decode(scores, self.rounding)
+
+    def saturations(self, X: Any) -> dict[str, int]:
+        """How many inputs and kernel values of rows `X` were held at a limit."""
+        wanted, codes = self.inputs.unclipped(X), self.encode(X)
+        held = np.abs(self.input_format.values(codes) - wanted) > self.input_format.step * 0.5001
+
+        def count(chunk: Ints) -> Ints:
+            return self.kernel.saturates(self._dots(chunk), self.rounding).sum(axis=1)
+
+        kernels = in_chunks(count, codes, cells_per_row=self.n_vectors)
+        return {"inputs": int(held.sum()), "kernels": int(kernels.sum())}
+
+    def predictions_of(self, labels: Ints, values: Ints) -> Labels:
+        """What `predict` returns for the core's answers. Without classes, that is the score."""
+        return self.classes[labels] if len(self.classes) else values[:, 0] * self.score_scale
+
+    def probabilities_of(self, values: Ints) -> Floats:
+        """What `predict_proba` returns for the core's answers."""
+        return self.decoder.probabilities(values, self.score_scale)
+
+    def predict(self, X: Any) -> Labels:
+        answers = self.respond(self.encode(X))
+        return self.predictions_of(answers["labels"], answers["values"])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Shape (n, n_classes), in the order of `classes`."""
+        return self.probabilities_of(self.respond(self.encode(X))["values"])
+
+    def save(self, path: PathLike) -> Path:
+        from ..storage.model_file import save  # which imports this module
+
+        return save(self, path)
+
+    def _dots(self, codes: Ints) -> Ints:
+        vectors = self._vector_levels
+        return (codes.astype(vectors.dtype) @ vectors.T).astype(np.int64)
+
+    def _kernel_stages(self, codes: Ints) -> dict[str, Ints]:
+        stages = {"dots": self._dots(codes)}
+        arguments = stages["dots"]
+        if isinstance(self.kernel, Exponential) and self.norms is not None:
+            left, right = self.kernel.input_shift, self.kernel.vector_shift
+            arguments = (self.norms << 2 * right) - (arguments << left + right + 1)
+            arguments += (codes**2).sum(axis=1, keepdims=True) << 2 * left
+            # Only a damaged memory, where a norm and its vector disagree, makes one negative.
+            stages["distances"] = np.maximum(arguments, 0, out=arguments)
+        stages["kernels"] = self._kernel_of(self.kernel.scaler.operands(arguments))
+        return stages
+
+    def _kernel_of(self, operands: Ints) -> Ints:
+        if self.kernel.scaler.operand_bits > _MAX_TABULATED_BITS:
+            return self.kernel.of_operands(operands, self.rounding)
+        return self._kernel_by_operand[operands]
+
+    def _weigh(self, kernels: Ints) -> Ints:
+        weights = self._weight_levels
+        sums = (kernels.astype(weights.dtype) @ weights.T).astype(np.int64)
+        return sums + (self.intercepts << self.intercept_shift)
+
+    def _inject(self, scores: Ints, impulses: Ints | None) -> Ints:
+        return scores if impulses is None else saturate(scores + impulses, self.score_bits)
+
+    @cached_property
+    def _vector_levels(self) -> np.ndarray:
+        return self.vector_format.levels(self.vectors).astype(exact_dtype(self.dot_bits))
+
+    @cached_property
+    def _weight_levels(self) -> np.ndarray:
+        return self.weight_format.levels(self.weights).astype(exact_dtype(self.sum_bits))
+
+    @cached_property
+    def _kernel_by_operand(self) -> Ints:
+        """The kernel function tabulated for speed. Negative operands index from the end."""
+        scaler = self.kernel.scaler
+        low, high = word_range(scaler.operand_bits, signed=scaler.signed)
+        return np.roll(self.kernel.of_operands(np.arange(low, high + 1), self.rounding), low)
+
+    def _check_shapes(self) -> None:
+        if self.vectors.ndim != 2 or self.weights.ndim != 2 or 0 in self.weights.shape:
+            raise InputError("a fixed-point model needs a matrix of vectors and one of weights")
+        check_hardware_size(n_features=self.n_features, n_classes=len(self.classes))
+        norms_shape = (self.n_vectors,) if isinstance(self.kernel, Exponential) else None
+        if (
+            self.inputs.n_features != self.n_features
+            or self.weights.shape[1] != self.n_vectors
+            or self.intercepts.shape != (self.n_scores,)
+            or getattr(self.norms, "shape", None) != norms_shape
+        ):
+            raise InputError("the fixed-point model's arrays disagree in shape")
+        self.decoder.check(n_scores=self.n_scores, n_classes=len(self.classes))
+
+    def _check_widths(self) -> None:
+        check_rounding(self.rounding)
+        check_range("intercept_bits", self.intercept_bits, 2, 32)
+        check_range("the intercepts' shift", self.intercept_shift, 0, 4 * MAX_BITS)
+        if not self.input_format.zero_level:
+            raise InputError("zero must be a level of the inputs: idle lanes rely on it")
+        for name, bits in (("distances", self.distance_bits), ("scores", self.score_bits)):
+            if bits > MAX_BITS:
+                raise InputError(
+                    f"this model's {name} need {bits} bits, and at most {MAX_BITS} are exact: "
+                    "choose narrower widths"
+                )
+        for name, (words, bits, signed) in self.memories.items():
+            low, high = word_range(bits, signed=signed)
+            if words.min() < low or words.max() > high:
+                raise InputError(f"the {name} memory holds a word that does not fit {bits} bits")
+
+
+def check_hardware_size(*, n_features: int, n_classes: int) -> None:
+    if n_features > MAX_FEATURES:
+        raise InputError(f"the hardware takes at most {MAX_FEATURES} features, not {n_features}")
+    if n_classes > MAX_CLASSES:
+        raise InputError(f"the hardware takes at most {MAX_CLASSES} classes, not {n_classes}")
+
+
+def norms_of(vectors: Ints, vector_format: Format) -> Ints:
+    return (vector_format.levels(vectors) ** 2).sum(axis=1)

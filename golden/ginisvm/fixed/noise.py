@@ -1,0 +1,227 @@
+"""Noise as seeded, pure functions, so that the model and the hardware see the same damage."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Ints
+from ..errors import InputError
+from .decoders.water_filling import FixedWaterFilling
+from .formats import Format
+from .integers import check_range, saturate, word_range
+from .kernels import Exponential
+from .machine import FixedMachine, norms_of
+
+GUARD_BITS = 3
+
+NOISE_UNITS = {
+    "mismatch": "LSBs, peak to peak, on vectors and weights",
+    "bit-flips": "share of the stored bits",
+    "stuck-bits": "share of the stored bits",
+    "input-gaussian": "standard deviation, as a share of the inputs' range",
+    "input-impulses": "share of the inputs thrown to a limit",
+    "score-impulses": "margins, up or down, on one score of each sample",
+    "dry-impulses": "margins, down, on every score under the water level",
+}
+"""Each kind of noise, and what its level measures."""
+
+_SHARES = ("bit-flips", "stuck-bits", "input-impulses")
+
+
+class NoEffect(InputError):
+    """A level above zero left every word as it was, so a run at that level would show nothing."""
+
+
+def split_level(text: str) -> tuple[str, float]:
+    """The two halves of `kind=level`."""
+    kind, _, level = text.partition("=")
+    try:
+        return kind.strip(), float(level)
+    except ValueError:
+        raise InputError(f"noise is written like mismatch=1, not {text!r}") from None
+
+
+@dataclass(frozen=True)
+class Damaged:
+    """A machine and its stimulus after noise."""
+
+    machine: FixedMachine
+    codes: Ints
+    impulses: Ints | None = None
+
+    def respond(self) -> dict[str, Ints]:
+        return self.machine.respond(self.codes, self.impulses)
+
+
+@dataclass(frozen=True)
+class Noise:
+    kind: str
+    level: float
+
+    def __post_init__(self) -> None:
+        if self.kind not in NOISE_UNITS:
+            raise InputError(f"noise must be one of {', '.join(NOISE_UNITS)}, not {self.kind!r}")
+        most = 1 if self.kind in _SHARES else 1e6
+        if not 0 <= self.level <= most:
+            raise InputError(f"a level of {self.kind} is from 0 to {most:g}, not {self.level:g}")
+
+    def __str__(self) -> str:
+        return f"{self.kind}={self.level:g}"
+
+    def apply(
+        self, fixed: FixedMachine, X: Any, *, seed: int, guard_bits: int = GUARD_BITS
+    ) -> Damaged:
+        """Damage `fixed`, or what it is given for rows `X`. Mismatch adds `guard_bits` to it."""
+        rng = np.random.default_rng([seed, list(NOISE_UNITS).index(self.kind)])
+        start = with_guard_bits(fixed, guard_bits) if self.kind == "mismatch" else fixed
+        clean = Damaged(start, fixed.encode(X))
+        if self.level == 0:
+            return clean
+        match self.kind:
+            case "mismatch":
+                damaged = replace(clean, machine=_mismatch(start, self.level * 2**guard_bits, rng))
+            case "bit-flips" | "stuck-bits":
+                stuck = self.kind == "stuck-bits"
+                damaged = replace(clean, machine=_faults(fixed, self.level, rng, stuck=stuck))
+            case "input-gaussian":
+                damaged = replace(clean, codes=_gaussian(fixed, X, self.level, rng))
+            case "input-impulses":
+                damaged = replace(clean, codes=_thrown(fixed, clean.codes, self.level, rng))
+            case _:
+                choose = _one_score if self.kind == "score-impulses" else _dry_scores
+                damaged = replace(clean, impulses=_impulses(clean, self.level, choose, rng))
+        if not _differs(damaged, clean):
+            raise NoEffect(f"{self} changes no word of this model and these rows: raise it")
+        return damaged
+
+
+def with_guard_bits(fixed: FixedMachine, guard_bits: int = GUARD_BITS) -> FixedMachine:
+    """A machine with the same answers, whose vectors and weights can carry analog noise.
+
+    Noise one LSB wide vanishes when it is rounded to a word. So each word gains `guard_bits`
+    below it, and one bit above, so that the outermost levels can move outward too.
+    """
+    check_range("guard_bits", guard_bits, 1, 8)
+    vector_format, vectors, vector_gain = _widen(fixed.vector_format, fixed.vectors, guard_bits)
+    weight_format, weights, weight_gain = _widen(fixed.weight_format, fixed.weights, guard_bits)
+    kernel, decoder = fixed.kernel, fixed.decoder
+    argument_gain = vector_gain
+    if isinstance(kernel, Exponential):
+        finer = max(vector_gain - kernel.vector_shift, 0)
+        argument_gain = 2 * finer
+        kernel = replace(
+            kernel,
+            input_shift=kernel.input_shift + finer,
+            vector_shift=kernel.vector_shift + finer - vector_gain,
+        )
+    scaler = replace(kernel.scaler, shift=kernel.scaler.shift + argument_gain)
+    if isinstance(decoder, FixedWaterFilling):
+        gain = replace(decoder.gain, shift=decoder.gain.shift + weight_gain)
+        decoder = replace(decoder, gain=gain)
+    return replace(
+        fixed,
+        vector_format=vector_format,
+        weight_format=weight_format,
+        intercept_shift=fixed.intercept_shift + weight_gain,
+        vectors=vectors,
+        norms=None if fixed.norms is None else fixed.norms << 2 * vector_gain,
+        weights=weights,
+        kernel=replace(kernel, scaler=scaler),
+        decoder=decoder,
+    )
+
+
+def _widen(narrow: Format, words: Ints, guard_bits: int) -> tuple[Format, Ints, int]:
+    """The wider format, the words in it, and how far the levels moved left."""
+    gain = guard_bits if narrow.zero_level else guard_bits - 1
+    wide = Format(narrow.bits + guard_bits + 1, narrow.scale / 2**gain, narrow.offset)
+    return wide, narrow.levels(words) << gain, gain
+
+
+def _mismatch(guarded: FixedMachine, width: float, rng: np.random.Generator) -> FixedMachine:
+    def shaken(words: Ints, bits: int) -> Ints:
+        offsets = np.rint(rng.uniform(-width / 2, width / 2, words.shape)).astype(np.int64)
+        return saturate(words + offsets, bits)
+
+    vectors = shaken(guarded.vectors, guarded.vector_format.bits)
+    return replace(
+        guarded,
+        vectors=vectors,
+        norms=None if guarded.norms is None else norms_of(vectors, guarded.vector_format),
+        weights=shaken(guarded.weights, guarded.weight_format.bits),
+    )
+
+
+def _faults(
+    fixed: FixedMachine, share: float, rng: np.random.Generator, *, stuck: bool
+) -> FixedMachine:
+    """Exactly that share of all stored bits flips, or sticks at a random value."""
+    cells = rng.choice(fixed.model_bits, round(share * fixed.model_bits), replace=False)
+    contents = {}
+    for name, (words, bits, signed) in fixed.memories.items():
+        index, position = np.divmod(cells[(cells >= 0) & (cells < words.size * bits)], bits)
+        cells = cells - words.size * bits
+        raw = words.ravel() & (1 << bits) - 1
+        wrong = rng.integers(2, size=len(index)) != (raw[index] >> position) & 1 if stuck else 1
+        np.bitwise_xor.at(raw, index, wrong << position)
+        if signed:
+            raw -= (raw >> bits - 1) << bits
+        contents[name] = raw.reshape(words.shape)
+    return fixed.with_memories(**contents)
+
+
+def _gaussian(fixed: FixedMachine, X: Any, share: float, rng: np.random.Generator) -> Ints:
+    # The noise enters before the converter, so it may be far smaller than one LSB.
+    features = fixed.inputs(X)
+    low, high = fixed.input_format.limits
+    return fixed.input_format.words(rng.normal(features, share * (high - low)))
+
+
+def _thrown(fixed: FixedMachine, codes: Ints, share: float, rng: np.random.Generator) -> Ints:
+    thrown = codes.copy()
+    hit = rng.choice(codes.size, round(share * codes.size), replace=False)
+    thrown.flat[hit] = rng.choice(word_range(fixed.input_format.bits), size=len(hit))
+    return thrown
+
+
+def _impulses(
+    clean: Damaged,
+    margins: float,
+    choose: Callable[[Damaged, np.random.Generator], Ints],
+    rng: np.random.Generator,
+) -> Ints:
+    fixed = clean.machine
+    margin = fixed.decoder.decode_margin if isinstance(fixed.decoder, FixedWaterFilling) else 1.0
+    size = min(round(margins * margin / fixed.score_scale), word_range(fixed.score_bits)[1])
+    return size * choose(clean, rng)
+
+
+def _one_score(clean: Damaged, rng: np.random.Generator) -> Ints:
+    count, n_scores = len(clean.codes), clean.machine.n_scores
+    signs = np.zeros((count, n_scores), dtype=np.int64)
+    signs[np.arange(count), rng.integers(n_scores, size=count)] = rng.choice([-1, 1], size=count)
+    return signs
+
+
+def dry_classes(fixed: FixedMachine, codes: Ints) -> np.ndarray:
+    """True where a class's score lies under the water level. Shape (n, n_classes)."""
+    if not isinstance(fixed.decoder, FixedWaterFilling):
+        raise InputError("dry-impulses need a model that decodes by water-filling")
+    gaps = fixed.respond(codes)["gaps"]
+    return (gaps > fixed.decoder.depths(gaps)) | (gaps == fixed.decoder.one)
+
+
+def _dry_scores(clean: Damaged, rng: np.random.Generator) -> Ints:
+    signs = -dry_classes(clean.machine, clean.codes).astype(np.int64)
+    return np.diff(signs, axis=1) if clean.machine.n_scores == 1 else signs
+
+
+def _differs(damaged: Damaged, clean: Damaged) -> bool:
+    memories = zip(damaged.machine.memories.values(), clean.machine.memories.values(), strict=True)
+    return (
+        any((after.words != before.words).any() for after, before in memories)
+        or bool((damaged.codes != clean.codes).any())
+        or (damaged.impulses is not None and bool(damaged.impulses.any()))
+    )

@@ -1,0 +1,167 @@
+"""Plain rounding of a floating-point machine to given widths."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, in_chunks
+from ..errors import InputError
+from ..inputs import InputSteps
+from ..kernels import Kernel
+from ..machine import KernelMachine
+from .decoders.conversion import fix_decoder, shares_one_score
+from .formats import Format
+from .integers import word_range
+from .kernels import Exponential, Power
+from .machine import FixedMachine, check_hardware_size, norms_of
+from .ranges import aligned_formats, closest_format, radius_of
+from .widths import Widths
+
+_BASE_HEADROOM = 1.125  # for a polynomial's base, over the greatest on the training rows
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """Everything from a user's row to the kernel values."""
+
+    inputs: InputSteps
+    input_format: Format
+    vector_format: Format
+    vectors: Ints
+    kernel: Exponential | Power
+
+
+def check_quantizable(machine: KernelMachine) -> None:
+    if not isinstance(machine.kernel, Kernel):
+        raise InputError("the hardware has rbf, poly and linear kernels, not one given as a "
+                         "callable or precomputed")  # fmt: skip
+    check_hardware_size(n_features=machine.inputs.n_features, n_classes=len(machine.classes))
+    if not len(machine.vectors):
+        raise InputError("the model has no support vectors")
+
+
+def round_machine(
+    machine: KernelMachine,
+    features: Floats,
+    widths: Widths,
+    *,
+    rounding: str = "nearest",
+    prune: bool = True,
+) -> FixedMachine:
+    """Round every stored value to its nearest word. `rounding` is the datapath's own.
+
+    `features` are training rows after `machine.inputs`; they set the ranges. With `prune`,
+    vectors whose weights all round to zero are left out.
+    """
+    check_quantizable(machine)
+    fit_front_end = _rbf_front_end if machine.kernel.kind == "rbf" else _power_front_end
+    weights, intercepts = hardware_scores(machine)
+    weight_format = closest_format(weights, widths.weight_bits, zero_level=widths.weight_bits > 1)
+    return assemble(
+        machine,
+        fit_front_end(machine, features, widths),
+        weight_format,
+        weight_format.words(weights),
+        intercepts,
+        widths=widths,
+        rounding=rounding,
+        prune=prune,
+    )
+
+
+def hardware_scores(machine: KernelMachine) -> tuple[Floats, Floats]:
+    """The weights and intercepts of the scores that the hardware computes."""
+    if shares_one_score(machine.decoder, len(machine.weights)):
+        return np.diff(machine.weights, axis=0), np.diff(machine.intercepts)
+    return machine.weights, machine.intercepts
+
+
+def assemble(
+    machine: KernelMachine,
+    front: FrontEnd,
+    weight_format: Format,
+    weights: Ints,
+    intercepts: Floats,
+    *,
+    widths: Widths,
+    rounding: str,
+    prune: bool,
+) -> FixedMachine:
+    """Join rounded vectors and weights with `machine`'s decoder and classes."""
+    vectors = front.vectors
+    used = weight_format.levels(weights).any(axis=0)
+    if prune and used.any():
+        vectors, weights = vectors[used], weights[:, used]
+    score_scale = weight_format.scale * front.kernel.scale
+    shift = _least_shift(intercepts / score_scale, widths.intercept_bits)
+    is_rbf = isinstance(front.kernel, Exponential)
+    return FixedMachine(
+        inputs=front.inputs,
+        input_format=front.input_format,
+        vector_format=front.vector_format,
+        weight_format=weight_format,
+        intercept_bits=widths.intercept_bits,
+        intercept_shift=shift,
+        vectors=vectors,
+        norms=norms_of(vectors, front.vector_format) if is_rbf else None,
+        weights=weights,
+        intercepts=Format(widths.intercept_bits, score_scale * 2.0**shift).words(intercepts),
+        kernel=front.kernel,
+        decoder=fix_decoder(
+            machine.decoder, probability_bits=widths.probability_bits, score_scale=score_scale
+        ),
+        classes=machine.classes,
+        rounding=rounding,
+    )
+
+
+def _rbf_front_end(machine: KernelMachine, features: Floats, widths: Widths) -> FrontEnd:
+    # Distances do not care where the origin is, so each feature is centred on the host.
+    low = np.minimum(features.min(axis=0), machine.vectors.min(axis=0))
+    high = np.maximum(features.max(axis=0), machine.vectors.max(axis=0))
+    centre = (low + high) / 2
+    vectors = machine.vectors - centre
+    input_format, vector_format = aligned_formats(
+        features - centre, vectors, input_bits=widths.input_bits, vector_bits=widths.vector_bits
+    )
+    kernel = Exponential.approximating(
+        machine.kernel.gamma,
+        bits=widths.kernel_bits,
+        input_scale=input_format.scale,
+        vector_scale=vector_format.scale,
+    )
+    inputs = machine.inputs.shifted(-centre)
+    return FrontEnd(inputs, input_format, vector_format, vector_format.words(vectors), kernel)
+
+
+def _power_front_end(machine: KernelMachine, features: Floats, widths: Widths) -> FrontEnd:
+    input_format = Format.reaching(widths.input_bits, radius_of(features), zero_level=True)
+    # Up to two bits, symmetric levels are worth more than a zero among them.
+    vector_format = closest_format(
+        machine.vectors, widths.vector_bits, zero_level=widths.vector_bits > 2
+    )
+    vectors = vector_format.words(machine.vectors)
+    source = machine.kernel
+    linear = source.kind == "linear"
+    gamma, coef0, degree = (1.0, 0.0, 1) if linear else (source.gamma, source.coef0, source.degree)
+    rounded = vector_format.values(vectors)
+    peaks = in_chunks(
+        lambda rows: np.abs(gamma * rows @ rounded.T + coef0).max(axis=1),
+        features,
+        cells_per_row=len(vectors),
+    )
+    kernel = Power.approximating(
+        gamma,
+        coef0,
+        degree,
+        bits=widths.kernel_bits,
+        dot_scale=input_format.scale * vector_format.scale,
+        peak=radius_of(peaks) * _BASE_HEADROOM,
+    )
+    return FrontEnd(machine.inputs, input_format, vector_format, vectors, kernel)
+
+
+def _least_shift(values: Floats, bits: int) -> int:
+    """How far `values` must be shifted right to fit a signed word."""
+    excess = np.abs(values).max() / word_range(bits)[1]
+    return int(np.ceil(np.log2(excess))) if excess > 1 else 0

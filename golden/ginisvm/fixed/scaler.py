@@ -1,0 +1,88 @@
+"""Multiplication by a real constant, small enough for one DSP block."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from ..arrays import Ints
+from ..storage.registry import stored
+from .integers import MAX_BITS, check_range, saturate, shift_right
+
+_GUARD_BITS = 2  # the coarse shift floors, so it keeps this much below the result's LSB
+
+
+@stored("scaler")
+@dataclass(frozen=True, kw_only=True)
+class Scaler:
+    """A coarse shift, then a fine multiplication:
+
+        operand = saturate(floor(x / 2^shift))
+        result  = round(operand · factor / 2^fraction_bits)
+
+    The widths depend only on the precision asked for. The constant lives in `shift` and `factor`
+    alone, which is what lets a built core take another model.
+    """
+
+    signed: bool
+    operand_bits: int
+    factor_bits: int
+    fraction_bits: int
+    shift: int  # negative for a shift to the left
+    factor: int
+
+    def __post_init__(self) -> None:
+        check_range("a scaler's operand width", self.operand_bits, 2, 28)
+        check_range("a scaler's factor width", self.factor_bits, 1, 28)
+        widest = self.operand_bits + self.factor_bits - 1
+        check_range("a scaler's fraction width", self.fraction_bits, 0, widest)
+        check_range("a scaler's shift", self.shift, -self.operand_bits, MAX_BITS)
+        check_range("a scaler's factor", self.factor, 0, (1 << self.factor_bits) - 1)
+
+    @classmethod
+    def approximating(
+        cls,
+        ratio: float,
+        *,
+        result_bits: int,
+        precision: int,
+        signed: bool = False,
+        room_above: int = 0,
+        room_below: int = 0,
+    ) -> Self:
+        """x · ratio, to `precision` bits, saturating only beyond results of `result_bits`.
+
+        The factor can later grow by 2^room_above, or shrink by 2^room_below.
+        """
+        operand_bits = result_bits + _GUARD_BITS + 1 + room_below
+        mantissa, exponent = math.frexp(ratio)
+        shift = -exponent - _GUARD_BITS
+        factor = min(round(mantissa * 2**precision), 2**precision - 1)
+        return cls(
+            signed=signed,
+            operand_bits=operand_bits,
+            factor_bits=precision + room_above,
+            fraction_bits=precision + _GUARD_BITS,
+            shift=min(max(shift, -operand_bits), MAX_BITS),  # any further changes no operand
+            factor=factor,
+        )
+
+    @property
+    def ratio(self) -> float:
+        return math.ldexp(self.factor, -self.shift - self.fraction_bits)
+
+    def factor_for(self, ratio: float) -> int:
+        return round(math.ldexp(ratio, self.shift + self.fraction_bits))
+
+    def operands(self, values: Ints) -> Ints:
+        if self.shift >= 0:
+            return self._saturate(values >> self.shift)
+        return self._saturate(self._saturate(values) << -self.shift)
+
+    def results(self, operands: Ints, rounding: str) -> Ints:
+        return shift_right(operands * self.factor, self.fraction_bits, rounding)
+
+    def __call__(self, values: Ints, rounding: str) -> Ints:
+        return self.results(self.operands(values), rounding)
+
+    def _saturate(self, values: Ints) -> Ints:
+        return saturate(values, self.operand_bits, signed=self.signed)
