@@ -1,0 +1,2 @@
+from .core import Core as Core
+from .folding import Folding as Folding

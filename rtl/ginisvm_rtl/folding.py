@@ -1,0 +1,95 @@
+"""How much of the kernel expansion is computed at once. It never changes a bit of the result."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from ginisvm.errors import InputError
+from ginisvm.fixed.integers import check_range
+from ginisvm.fixed.machine import FixedMachine
+
+MULTIPLIER_GROUPS = ("lanes", "kernel", "classes", "gain")
+MAX_LANES = 4096
+
+
+@dataclass(frozen=True)
+class Folding:
+    """Cycles traded for area.
+
+    `lanes`: the most kernel multipliers to build. Those that would save no cycle are left out.
+    `vectors`: how many vectors share the lanes at once. By default, whatever is fastest.
+    `class_lanes`: class MACs for each of those vectors. By default, the fewest that keep up.
+    `in_luts`: which of "lanes", "kernel", "classes" and "gain" multiply by pipelined shifts
+    and adds. The others are written as `*`, which synthesis maps to DSP blocks.
+    """
+
+    lanes: int = 16
+    vectors: int | None = None
+    class_lanes: int | None = None
+    in_luts: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_range("lanes", self.lanes, 1, MAX_LANES)
+        if self.vectors is not None:
+            check_range("vectors at once", self.vectors, 1, self.lanes)
+        if self.class_lanes is not None:
+            check_range("class_lanes", self.class_lanes, 1, MAX_LANES)
+        if unknown := set(self.in_luts) - set(MULTIPLIER_GROUPS):
+            raise InputError(f"in_luts takes {', '.join(MULTIPLIER_GROUPS)}, not {min(unknown)!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """A folding worked out for one model.
+
+    A sample is `groups` beats long. In one beat the lanes take a group of `vectors` vectors
+    through `chunks` chunks of features, while the class MACs weigh an earlier group's kernel
+    values in `class_steps` steps. The last chunk, group and step may each be partly empty.
+    """
+
+    feature_lanes: int
+    chunks: int
+    vectors: int
+    groups: int
+    class_lanes: int
+    class_steps: int
+    in_luts: tuple[str, ...]
+
+    @classmethod
+    def of(cls, fixed: FixedMachine, folding: Folding) -> Self:
+        most = min(folding.vectors or folding.lanes, fixed.n_vectors)
+        counts = [most] if folding.vectors else range(1, most + 1)
+        schedules = [cls._with(fixed, folding, vectors) for vectors in counts]
+        # Each vector at once costs a kernel function and class MACs, so it must earn its place.
+        fastest = min(schedule.busy_cycles for schedule in schedules)
+        return next(s for s in schedules if s.busy_cycles <= fastest * 1.05)
+
+    @classmethod
+    def _with(cls, fixed: FixedMachine, folding: Folding, vectors: int) -> Self:
+        chunks = _ceil_div(fixed.n_features, folding.lanes // vectors)
+        class_lanes = folding.class_lanes or _ceil_div(fixed.n_scores, chunks)
+        class_steps = _ceil_div(fixed.n_scores, class_lanes)
+        return cls(
+            feature_lanes=_ceil_div(fixed.n_features, chunks),
+            chunks=chunks,
+            vectors=vectors,
+            groups=_ceil_div(fixed.n_vectors, vectors),
+            class_lanes=_ceil_div(fixed.n_scores, class_steps),
+            class_steps=class_steps,
+            in_luts=tuple(folding.in_luts),
+        )
+
+    @property
+    def lanes(self) -> int:
+        return self.feature_lanes * self.vectors
+
+    @property
+    def beat(self) -> int:
+        return max(self.chunks, self.class_steps)
+
+    @property
+    def busy_cycles(self) -> int:
+        return self.groups * self.beat
+
+
+def _ceil_div(count: int, size: int) -> int:
+    return -(-count // size)

@@ -1,0 +1,1 @@
+"""Finding, installing and running the programs that simulate and build."""

@@ -1,0 +1,84 @@
+"""Running tools so that none outlives its caller, whatever ends the call."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ginisvm.errors import CheckError
+
+_POLL_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Command:
+    """`log` is a file in `folder` that takes both outputs. `env` adds to the caller's."""
+
+    arguments: Sequence[str]
+    folder: Path
+    log: str
+    env: Mapping[str, str] = field(default_factory=dict)
+    timeout: float = 3600
+
+    def output(self) -> str:
+        return (self.folder / self.log).read_text(errors="replace")
+
+
+def run(command: Command, *, tick: Callable[[], None] = lambda: None) -> str:
+    """Returns the tool's output. Raises `CheckError`, with its last words, if it fails."""
+    run_all([command], tick=tick)
+    return command.output()
+
+
+def run_all(
+    commands: Sequence[Command], *, workers: int = 1, tick: Callable[[], None] = lambda: None
+) -> None:
+    """Run `workers` commands at a time, in order, and call `tick` while waiting."""
+    waiting = list(commands)
+    running: dict[subprocess.Popen[bytes], tuple[Command, float]] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                command = waiting.pop(0)
+                running[_start(command)] = command, time.monotonic() + command.timeout
+            time.sleep(_POLL_SECONDS)
+            tick()
+            for process, (command, deadline) in list(running.items()):
+                name = Path(command.arguments[0]).name
+                if process.poll() == 0:
+                    del running[process]
+                elif process.returncode is not None:
+                    raise CheckError(f"{name} failed: {_last_words(command.output())}")
+                elif time.monotonic() > deadline:
+                    raise CheckError(f"{name} hung: stopped after {command.timeout:.0f} s")
+    finally:
+        for process in running:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def _start(command: Command) -> subprocess.Popen[bytes]:
+    with (command.folder / command.log).open("wb") as log:
+        try:
+            return subprocess.Popen(
+                command.arguments,
+                cwd=command.folder,
+                env={**os.environ, **command.env},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                process_group=0,  # so that a compiler's own children can be stopped with it
+            )
+        except OSError as error:
+            raise CheckError(f"cannot run {command.arguments[0]}: {error.strerror}") from None
+
+
+def _last_words(output: str) -> str:
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    errors = [line for line in lines if "error" in line.lower()]
+    return (errors or lines or ["it printed nothing"])[-1]
