@@ -1,0 +1,1 @@
+from .cosim.cosimulation import cosimulate as cosimulate

@@ -1,0 +1,1 @@
+"""Co-simulation: the generated Verilog against both models, clean and under noise."""

@@ -1,0 +1,211 @@
+"""The cocotb bench of the core. It drives one job, and records all that comes back.
+
+Source, sink and monitors sleep until their stream wakes, so Python costs nothing while the
+lanes work.
+"""
+
+import random
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any
+
+import cocotb
+from cocotb.clock import Clock
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import Event, First, RisingEdge, Timer
+
+from .job import JOB_FILE, PROGRESS_FILE, RECORD_FILE, Job, Record
+
+PERIOD_NS = 10
+
+
+class Fault(Exception):
+    """The hardware broke a rule, and the run ends there."""
+
+
+def cycle() -> int:
+    return int(get_sim_time("ns") // PERIOD_NS)
+
+
+def known(signal: Any) -> int:
+    value = signal.value
+    if not value.is_resolvable:
+        raise Fault(f"{signal._name} is X or Z in cycle {cycle()}")
+    return int(str(value), 2)
+
+
+class Bench:
+    def __init__(self, dut: Any, job: Job) -> None:
+        self.dut = dut
+        self.job = job
+        self.record = Record(probes={stage: [] for stage in job.probes})
+        self.edge = RisingEdge(dut.clk)
+        self.news = Event()  # an answer, or a fault
+
+    async def run(self) -> None:
+        await self.prepare()
+        for answers, cycles in self.job.resets:
+            if answers >= self.job.stop_after:
+                break
+            tasks = self.start_streams()
+            await self.await_answers(answers)
+            await self.wait(cycles)
+            for task in tasks:
+                task.cancel()
+            await self.reset()
+            self.record.resets += 1
+        self.start_streams()
+        await self.await_answers(self.job.stop_after)
+        if self.job.stop_after == len(self.job.frames):
+            await self.wait(self.job.latency)  # long enough for an answer too many to show
+
+    async def prepare(self) -> None:
+        dut = self.dut
+        dut.i__payload.value = 0
+        for port in ("set_gain", "write"):
+            if hasattr(dut, f"{port}__valid"):
+                dut[f"{port}__valid"].value = 0
+                dut[f"{port}__payload"].value = 0
+        if hasattr(dut, "impulses__payload"):
+            dut.impulses__payload.value = 0
+        Clock(dut.clk, PERIOD_NS, unit="ns", impl="gpi").start(start_high=False)
+        await self.reset()
+        for memory, rows in self.job.pokes.items():
+            for row, word in rows:
+                dut[f"{memory}_memory"].rows[row].value = word
+        for port, payloads in self.job.writes.items():
+            for payload in payloads:
+                dut[f"{port}__valid"].value = 1
+                dut[f"{port}__payload"].value = payload
+                await self.edge
+            dut[f"{port}__valid"].value = 0
+
+    async def reset(self) -> None:
+        """One cycle of reset, which must be enough. What was in flight will be sent again."""
+        self.dut.i__valid.value = 0
+        self.dut.o__ready.value = 0
+        self.dut.rst.value = 1
+        await self.edge
+        self.dut.rst.value = 0
+        for samples in self.record.probes.values():
+            del samples[len(self.record.answers) :]
+
+    def start_streams(self) -> list[Any]:
+        done = len(self.record.answers)
+        streams = [self.source(done), self.sink(), *map(self.monitor, self.job.probes)]
+        if self.job.impulses:
+            streams.append(self.inject(done))
+        return [cocotb.start_soon(self.guarded(stream)) for stream in streams]
+
+    async def guarded(self, stream: Coroutine[Any, Any, None]) -> None:
+        try:
+            await stream
+        except Fault as fault:
+            self.record.fault = self.record.fault or str(fault)
+            self.news.set()
+
+    async def await_answers(self, count: int) -> None:
+        job = self.job
+        longest = max(map(len, job.frames))
+        patience = round(8 * (job.latency + longest) / (1 - job.stall_share)) + 2 * job.long_stall
+        while len(self.record.answers) < count and not self.record.fault:
+            self.news.clear()
+            await First(self.news.wait(), Timer(patience * PERIOD_NS, "ns"))
+            if not self.news.is_set():
+                raise Fault(f"the core hung: no answer for {patience} cycles")
+        if self.record.fault:
+            raise Fault(self.record.fault)
+
+    async def wait(self, cycles: int) -> None:
+        """From one rising edge to the `cycles`-th after it."""
+        await Timer(cycles * PERIOD_NS - PERIOD_NS // 2, "ns")
+        await self.edge
+
+    async def edge_with(self, flag: Any) -> None:
+        """Until a rising edge that finds `flag` high."""
+        await self.edge
+        while not known(flag):
+            await flag.value_change
+            await self.edge
+
+    async def source(self, first: int) -> None:
+        dut, job = self.dut, self.job
+        rng = random.Random(f"source {job.seed} {first}")
+        for sample, frame in enumerate(job.frames[first:], first):
+            for position, payload in enumerate(frame):
+                idle = 0
+                while rng.random() < job.stall_share:
+                    idle += 1
+                if (sample, position) == (len(job.frames) * 3 // 4, len(frame) // 2):
+                    idle += job.long_stall
+                if idle:
+                    dut.i__valid.value = 0
+                    dut.i__payload.value = rng.getrandbits(len(dut.i__payload))
+                    self.record.stalled_inputs += idle
+                    await self.wait(idle)
+                dut.i__valid.value = 1
+                dut.i__payload.value = payload
+                await self.edge_with(dut.i__ready)
+                if self.record.first_input_cycle is None:
+                    self.record.first_input_cycle = cycle()
+        dut.i__valid.value = 0
+
+    async def sink(self) -> None:
+        job, record = self.job, self.record
+        rng = random.Random(f"sink {job.seed} {len(record.answers)}")
+        while True:
+            answer = []
+            for position in range(job.n_values):
+                # The long stall fills the output queue, and then the sample buffer behind it.
+                long = job.long_stall if (len(record.answers), position) == (1, 0) else 0
+                answer.append(await self.receive(rng, long))
+                if len(record.answers) == len(job.frames):
+                    raise Fault(f"an output in cycle {cycle()} answers no sample")
+            record.answers.append(answer)
+            record.answer_cycles.append(cycle())
+            with Path(PROGRESS_FILE).open("a") as progress:
+                progress.write(".")
+            self.news.set()
+
+    async def receive(self, rng: random.Random, long_stall: int) -> int:
+        dut = self.dut
+        stalled = long_stall > 0 or rng.random() < self.job.stall_share
+        dut.o__ready.value = not stalled
+        await self.edge_with(dut.o__valid)
+        offered = known(dut.o__payload)
+        while stalled:
+            stalled = long_stall > 0 or rng.random() < self.job.stall_share
+            dut.o__ready.value = not stalled
+            self.record.stalled_outputs += max(long_stall, 1)
+            await self.wait(max(long_stall, 1))
+            long_stall = 0
+            if not known(dut.o__valid) or known(dut.o__payload) != offered:
+                raise Fault(f"an output changed in cycle {cycle()}, before it was taken")
+        return offered
+
+    async def monitor(self, stage: str) -> None:
+        payload, valid = self.dut[f"probe_{stage}"], self.dut[f"probe_{stage}_valid"]
+        last = 1 << len(payload) - 1
+        sample = []
+        while True:
+            await self.edge_with(valid)
+            sample.append(known(payload))
+            if sample[-1] & last:
+                self.record.probes[stage].append(sample)
+                sample = []
+
+    async def inject(self, first: int) -> None:
+        per_sample = len(self.job.impulses) // len(self.job.frames)
+        for impulse in self.job.impulses[first * per_sample :]:
+            self.dut.impulses__payload.value = impulse
+            await self.edge_with(self.dut.impulses__ready)
+
+
+@cocotb.test()
+async def run_job(dut: Any) -> None:
+    bench = Bench(dut, Job.read(Path(JOB_FILE)))
+    try:
+        await bench.run()
+    except Fault as fault:
+        bench.record.fault = str(fault)
+    bench.record.write(Path(RECORD_FILE))

@@ -1,0 +1,163 @@
+# amaranth: UnusedElaboratable=no
+"""The generated Verilog against the fixed-point model, bit for bit, and against float."""
+
+import shlex
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ginisvm.errors import InputError
+from ginisvm.files import PathLike
+from ginisvm.fixed.fidelity import Reference
+from ginisvm.fixed.integers import check_range
+from ginisvm.fixed.machine import FixedMachine
+from ginisvm.fixed.noise import GUARD_BITS
+from ginisvm.importers.models import as_machine
+from ginisvm.machine import KernelMachine
+from ginisvm.progress import Progress, silent
+from ginisvm_rtl.core import Core
+from ginisvm_rtl.folding import Folding
+from ginisvm_rtl.verilog import core_verilog
+
+from ..simulators import check_simulator
+from .case import Case
+from .plan import Planner, take_rows
+from .replay import explain, save_case
+from .report import RunReport, SimReport, SimulationFailed
+from .runner import compile_core, run_jobs
+from .scoreboard import Verdict, judge, measured_timing
+
+
+def cosimulate(
+    fixed: FixedMachine,
+    X: Any,
+    y: Any = None,
+    *,
+    reference: Any = None,
+    folding: Folding | None = None,
+    noise: Sequence[str] | None = None,
+    samples: int = 100,
+    noise_samples: int = 20,
+    min_agreement: float | None = None,
+    guard_bits: int = GUARD_BITS,
+    seed: int = 0,
+    simulator: str = "icarus",
+    verilog: str | None = None,
+    out: PathLike | None = None,
+    progress: Progress = silent,
+) -> SimReport:
+    """Send `samples` rows of `X` through the core, and `noise_samples` under each `noise`.
+
+    `noise` lists texts such as "mismatch=1"; None is every kind at a usual level. `reference`,
+    the float model, and `y` add agreement and accuracy to the report. `verilog` is the text of an
+    exported core, to simulate in place of a fresh one.
+
+    Raises `CheckError`, with the report as `.report`, on a difference in any bit, an X, a hang,
+    timing other than predicted, or clean agreement under `min_agreement`. The first failed case
+    is left in a folder under `out` for `ginisvm sim --replay`.
+    """
+    product = Core(fixed, folding=folding)
+    machine = None if reference is None else as_machine(reference)
+    n_rows = len(fixed.encode(X))
+    _check_request(n_rows, y, samples, noise_samples, min_agreement, machine)
+    check_simulator(simulator)
+    check_range("the seed", seed, 0, 2**32 - 1)
+
+    rows = np.random.default_rng(seed).permutation(n_rows)
+    planner, noisy_rows = Planner(product, X, seed, guard_bits), rows[:noise_samples]
+    noisy = planner.usual(noisy_rows) if noise is None else planner.asked(noise, noisy_rows)
+    cases = [planner.clean(rows[:samples]), *noisy]
+
+    with tempfile.TemporaryDirectory(prefix="ginisvm-") as scratch:
+        work = Path(scratch)
+        sources = _sources(cases, verilog, progress)
+        builds = {
+            core: compile_core(text, work / f"build-{n}", simulator=simulator, progress=progress)
+            for n, (core, text) in enumerate(sources.items())
+        }
+        records = run_jobs([(builds[c.core], c.job()) for c in cases], work, progress=progress)
+        verdicts = list(map(judge, cases, records))
+        failed = [pair for pair in zip(cases, verdicts, strict=True) if pair[1].problem]
+        failures = [f"{case.name}: {verdict.problem}" for case, verdict in failed]
+        for case, verdict in failed[:1]:
+            folder = Path(out or tempfile.mkdtemp(prefix="ginisvm-")) / f"failed-{case.kind}"
+            save_case(case, sources[case.core], simulator, folder)
+            failures[0] = (
+                f"{explain(case, verdict, builds[case.core], work)}. Replay it with a waveform: "
+                f"ginisvm sim --replay {shlex.quote(str(folder))}"
+            )
+
+    clean, *runs = (_measure(c, v, X, y, machine) for c, v in zip(cases, verdicts, strict=True))
+    if min_agreement is not None and (clean.agreement or 0) < min_agreement:
+        failures.append(
+            f"the hardware agrees with float on {clean.agreement or 0:.2%} of {clean.samples} "
+            f"clean samples, under the {min_agreement:.2%} required: give the model more bits"
+        )
+    latency, cycles = measured_timing(records[0])
+    lanes = product.schedule.lanes
+    report = SimReport(
+        simulator=simulator,
+        clean=clean,
+        noise=tuple(runs),
+        lanes=lanes,
+        latency=latency,
+        cycles_per_sample=cycles,
+        lane_utilization=cycles and fixed.vectors.size / (lanes * cycles),
+        failures=tuple(failures),
+    )
+    if failures:
+        raise SimulationFailed(report)
+    return report
+
+
+def _check_request(
+    n_rows: int,
+    y: Any,
+    samples: int,
+    noise_samples: int,
+    min_agreement: float | None,
+    reference: KernelMachine | None,
+) -> None:
+    if min(n_rows, samples, noise_samples) < 1:
+        raise InputError("a simulation of no samples would check nothing")
+    if y is not None and len(y) != n_rows:
+        raise InputError(f"there are {n_rows} rows and {len(y)} labels")
+    if min_agreement is not None and not 0 <= min_agreement <= 1:
+        raise InputError(f"the least agreement is a share from 0 to 1, not {min_agreement:g}")
+    if min_agreement is not None and reference is None:
+        raise InputError("a least agreement needs the float model to agree with")
+
+
+def _sources(cases: list[Case], product_verilog: str | None, progress: Progress) -> dict[Core, str]:
+    cores = list(dict.fromkeys(case.core for case in cases))
+    sources = {cores[0]: product_verilog} if product_verilog is not None else {}
+    for core in cores[len(sources) :]:
+        progress("generating Verilog to simulate", len(sources), len(cores))
+        sources[core] = core_verilog(core)
+        progress("generating Verilog to simulate", len(sources), len(cores))
+    return sources
+
+
+def _measure(
+    case: Case, verdict: Verdict, X: Any, y: Any, reference: KernelMachine | None
+) -> RunReport:
+    fixed, rows = case.damaged.machine, case.rows[: verdict.samples]
+    fidelity = accuracy = None
+    if len(rows) and reference is not None:
+        fidelity = Reference.of(reference, take_rows(X, rows)).compare(fixed, verdict.observed)
+    if len(rows) and y is not None and len(fixed.classes):
+        # Broken hardware may name a class that does not exist.
+        named = fixed.classes.take(verdict.observed["labels"], mode="clip")
+        accuracy = float(np.mean(named == np.asarray(y)[rows]))
+    return RunReport(
+        kind=case.kind,
+        level=case.level,
+        samples=verdict.samples,
+        mismatches=verdict.mismatches,
+        agreement=fidelity.agreement if fidelity else None,
+        probability_error=fidelity.probability_error if fidelity else None,
+        accuracy=accuracy,
+    )

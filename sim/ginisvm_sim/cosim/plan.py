@@ -1,0 +1,103 @@
+# amaranth: UnusedElaboratable=no
+"""Which cases a co-simulation runs, and on which of its two builds.
+
+The product, exactly as exported, takes everything that it can. Mismatch and score impulses need
+guard bits and an injection port, and share a second build whose size is not the product's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ginisvm.arrays import Ints
+from ginisvm.errors import InputError
+from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
+from ginisvm.fixed.noise import NOISE_UNITS, Damaged, NoEffect, Noise, split_level, with_guard_bits
+from ginisvm_rtl.core import Core
+
+from .case import Case
+
+DISTURBANCE_UNITS = NOISE_UNITS | {
+    "stalls": "share of cycles in which each stream waits",
+    "resets": "how many, each inside a sample",
+    "decode-margin": "times the built margin, set at run time",
+}
+
+_USUAL_LEVELS = {
+    "mismatch": 1,
+    "bit-flips": 1e-4,
+    "stuck-bits": 2e-4,
+    "input-gaussian": 0.05,
+    "input-impulses": 0.02,
+    "score-impulses": 1,
+    "dry-impulses": 8,
+    "stalls": 0.5,
+    "resets": 4,
+    "decode-margin": 4,
+}
+_WATER_FILLING_ONLY = ("dry-impulses", "decode-margin")
+
+
+@dataclass(frozen=True)
+class Planner:
+    product: Core
+    X: Any
+    seed: int
+    guard_bits: int
+
+    def clean(self, rows: Ints) -> Case:
+        return self._case("clean", 0, rows)
+
+    def asked(self, disturbances: Sequence[str], rows: Ints) -> list[Case]:
+        """From `kind=level` texts."""
+        return [self._case(*split_level(text), rows) for text in dict.fromkeys(disturbances)]
+
+    def usual(self, rows: Ints) -> list[Case]:
+        """Every kind that applies. A level too low to touch a small model is raised."""
+        water_filling = isinstance(self.product.fixed.decoder, FixedWaterFilling)
+        cases = []
+        for kind, usual in _USUAL_LEVELS.items():
+            if kind in _WATER_FILLING_ONLY and not water_filling:
+                continue
+            for level in (usual, *(x for x in (1e-3, 0.01, 0.1, 0.5, 1) if x > usual)):
+                try:
+                    cases.append(self._case(kind, level, rows))
+                    break
+                except NoEffect:
+                    continue
+        return cases
+
+    @cached_property
+    def _noise_build(self) -> Core:
+        guarded = with_guard_bits(self.product.fixed, self.guard_bits)
+        return Core(guarded, folding=self.product.folding, score_injection=True)
+
+    def _case(self, kind: str, level: float, rows: Ints) -> Case:
+        core, damaged = self._disturb(kind, level, take_rows(self.X, rows))
+        return Case(kind=kind, level=level, core=core, damaged=damaged, rows=rows, seed=self.seed)
+
+    def _disturb(self, kind: str, level: float, X: Any) -> tuple[Core, Damaged]:
+        core, fixed = self.product, self.product.fixed
+        if kind == "mismatch":
+            damaged = Noise(kind, level).apply(fixed, X, seed=self.seed, guard_bits=self.guard_bits)
+            return self._noise_build, damaged
+        if kind in NOISE_UNITS:
+            if kind in ("score-impulses", "dry-impulses"):
+                core = self._noise_build
+            return core, Noise(kind, level).apply(core.fixed, X, seed=self.seed)
+        if kind == "decode-margin":
+            fixed = fixed.with_decode_margin(level * getattr(fixed.decoder, "decode_margin", 1))
+        elif kind == "stalls" and not 0 <= level <= 0.95:
+            raise InputError(f"a level of stalls is from 0 to 0.95, not {level:g}")
+        elif kind == "resets" and level not in range(1001):
+            raise InputError(f"a level of resets is a whole number up to 1000, not {level:g}")
+        elif kind not in (*DISTURBANCE_UNITS, "clean"):
+            raise InputError(f"noise must be one of {', '.join(DISTURBANCE_UNITS)}, not {kind!r}")
+        return core, Damaged(fixed, fixed.encode(X))
+
+
+def take_rows(X: Any, rows: Ints) -> Any:
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

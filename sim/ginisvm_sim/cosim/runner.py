@@ -1,0 +1,53 @@
+"""Running jobs on compiled cores, side by side."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from joblib import cpu_count
+
+from ginisvm.errors import InputError
+from ginisvm.progress import Progress, silent
+from ginisvm_rtl.tools.processes import run_all
+
+from ..simulators import Compiled, check_bench, compile_design
+from .job import JOB_FILE, PROGRESS_FILE, RECORD_FILE, Job, Record
+
+_SLOWEST_CYCLES_PER_SECOND = 20  # below this, simulated time has stopped
+
+
+def compile_core(
+    verilog: str, folder: Path, *, simulator: str, waves: bool = False, progress: Progress = silent
+) -> Compiled:
+    """The top is the one module whose name is not escaped: inner ones are named `top.inner`."""
+    top = re.search(r"^module (\w+)\s*\(", verilog, re.MULTILINE)
+    if top is None:
+        raise InputError("that Verilog holds no core")
+    return compile_design(
+        {"core.v": verilog}, top[1], folder, simulator=simulator, waves=waves, progress=progress
+    )
+
+
+def run_jobs(
+    jobs: Sequence[tuple[Compiled, Job]], folder: Path, *, progress: Progress = silent
+) -> list[Record]:
+    """Job n runs in the sub-folder n of `folder`."""
+    commands = []
+    for number, (compiled, job) in enumerate(jobs):
+        cycles = (len(job.frames) + len(job.resets) + 1) * job.latency + 2 * job.long_stall
+        timeout = 300 + cycles / _SLOWEST_CYCLES_PER_SECOND
+        command = compiled.bench(f"{__package__}.bench", folder / str(number), timeout=timeout)
+        job.write(command.folder / JOB_FILE)
+        (command.folder / PROGRESS_FILE).write_text("")
+        commands.append(command)
+
+    total = sum(job.stop_after for _, job in jobs)
+
+    def report() -> None:
+        done = sum((command.folder / PROGRESS_FILE).stat().st_size for command in commands)
+        progress("simulating", min(done, total), total)
+
+    run_all(commands, workers=cpu_count(), tick=report)
+    for command in commands:
+        check_bench(command)
+    return [Record.read(command.folder / RECORD_FILE) for command in commands]

@@ -1,0 +1,68 @@
+"""Small models of any shape, made without training, whose answers are seldom all-or-nothing."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+from ginisvm.decoders.water_filling import WaterFilling
+from ginisvm.fixed.integers import ROUNDINGS
+from ginisvm.fixed.rounding import round_machine
+from ginisvm.fixed.widths import WIDTH_LIMITS, Widths
+from ginisvm.inputs import InputSteps
+from ginisvm.kernels import KERNELS, Kernel
+from ginisvm.machine import KernelMachine
+
+USUAL_WIDTHS = {
+    "input_bits": 6,
+    "vector_bits": 5,
+    "weight_bits": 6,
+    "intercept_bits": 8,
+    "kernel_bits": 8,
+    "probability_bits": 8,
+}
+
+
+def random_rows(n_features, count=12, seed=1):
+    return np.random.default_rng(seed).uniform(-1, 1, (count, n_features))
+
+
+def random_machine(*, n_features=5, n_vectors=7, n_classes=3, kernel="rbf", degree=2, seed=0):
+    rng = np.random.default_rng(seed)
+    kernel = Kernel(kernel, gamma=1.5 / n_features, degree=degree, coef0=0.5)
+    vectors = rng.uniform(-1, 1, (n_vectors, n_features))
+    weights = rng.normal(size=(n_classes, n_vectors))
+    scores = kernel(random_rows(n_features, 50), vectors) @ weights.T
+    margin = 3 * float(scores.std(axis=0).mean())
+    return KernelMachine(
+        inputs=InputSteps.identity(n_features),
+        kernel=kernel,
+        vectors=vectors,
+        weights=weights,
+        intercepts=-scores.mean(axis=0),
+        decoder=WaterFilling(margin, margin),
+        classes=np.arange(n_classes),
+    )
+
+
+def random_fixed(*, rounding="nearest", **options):
+    """Takes the options of `random_machine`, and any widths."""
+    widths = {name: options.pop(name, bits) for name, bits in USUAL_WIDTHS.items()}
+    machine = random_machine(**options)
+    rows = random_rows(machine.inputs.n_features, 50)
+    return round_machine(machine, rows, Widths(**widths), rounding=rounding, prune=False)
+
+
+def fixed_machines(max_bits=16):
+    return st.builds(
+        random_fixed,
+        n_features=st.integers(1, 12),
+        n_vectors=st.integers(1, 14),
+        n_classes=st.integers(2, 9),
+        kernel=st.sampled_from(KERNELS),
+        degree=st.integers(1, 4),
+        rounding=st.sampled_from(ROUNDINGS),
+        seed=st.integers(0, 99),
+        **{
+            name: st.integers(low, min(high, max_bits))
+            for name, (low, high) in WIDTH_LIMITS.items()
+        },
+    )
