@@ -1,0 +1,1 @@
+"""Measuring machines: how good their answers are, and where fixed point parts from float."""
