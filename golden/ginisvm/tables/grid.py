@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,7 +18,7 @@ LABEL_WORDS = frozenset({"class", "label", "labels", "target", "species", "categ
 
 @dataclass(eq=False, kw_only=True)
 class Grid:
-    """A column holds numbers if its format says so, and else `TEXT` without padding."""
+    """A column holds numbers, or else `TEXT` without padding."""
 
     columns: list[np.ndarray]
     names: list[str]
@@ -27,6 +27,7 @@ class Grid:
     label: int | None = None  # the label column, if the format has one
     text: set[int] = field(default_factory=set)  # columns declared to hold categories
     decimal: str | None = None  # the decimal mark, if the format fixes it
+    spelling: Callable[[int], np.ndarray] | None = None  # the text of a column read as numbers
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -34,6 +35,8 @@ class Grid:
 
     def texts(self, column: int) -> list[str]:
         cells = self.columns[column]
+        if cells.dtype != TEXT and self.spelling is not None:
+            cells = self.spelling(column)
         return cells.tolist() if cells.dtype == TEXT else [as_text(cell) for cell in cells]
 
     def is_empty(self, column: int) -> bool:

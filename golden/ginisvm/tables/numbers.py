@@ -50,7 +50,7 @@ def is_word(cell: str) -> bool:
 def decimal_mark(grid: Grid, columns: Iterable[int]) -> str:
     """The mark that most cells demand. `1,234` alone demands neither, and is not guessed at."""
     written = [column for column in columns if grid.columns[column].dtype == TEXT]
-    if not any((np.strings.find(grid.columns[column], ",") >= 0).any() for column in written):
+    if not any("," in "".join(grid.texts(column)) for column in written):
         return "."
     votes: Counter[str] = Counter()
     doubt = None

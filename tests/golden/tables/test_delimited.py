@@ -1,10 +1,14 @@
 """One small table, as people and spreadsheets save it."""
 
 import gzip
+import random
 import unicodedata
 
 import numpy as np
 import pytest
+
+from ginisvm.errors import InputError
+from ginisvm.tables.formats.plain import PlainBody
 
 HEADER = "length,größe,kind\n"
 BODY = "5.1,1400.5,café\n-4.9,1200,café\n6.25,30,green tea\n0.5,7.75,green tea\n"
@@ -160,3 +164,25 @@ def test_numbers_survive_to_the_last_bit(read):
     values = np.random.default_rng(0).normal(size=(300, 2)) * [1e-200, 1e200]
     rows = "".join(f"{a!r},{b!r},{i % 2}\n" for i, (a, b) in enumerate(values.tolist()))
     assert np.array_equal(read(rows).X, values)
+
+
+def test_the_quick_way_reads_what_the_general_way_does(read, monkeypatch):
+    def outcome(content):
+        try:
+            table = read(content)
+        except InputError as error:
+            return str(error)
+        return repr((table.X.tolist(), table.y.tolist(), table.notes))
+
+    rng, contents = random.Random(0), []
+    for _ in range(200):
+        text = "a,b,kind\n1.5,-2,+1\n3,4e1,02\n\n5,.25,+1\n".replace(",", rng.choice(",; \t"))
+        at = rng.randrange(len(text))
+        contents.append(
+            text[:at] + rng.choice('7_,; \t\n"#x\u00a0') + text[at + rng.randrange(2) :]
+        )
+    fill, taken = PlainBody.fill, []
+    monkeypatch.setattr(PlainBody, "fill", lambda *a: taken.append(fill(*a)) or taken[-1])
+    quick = list(map(outcome, contents))
+    monkeypatch.setattr(PlainBody, "fill", lambda *a: False)
+    assert quick == list(map(outcome, contents)) and sum(taken) > 50

@@ -13,7 +13,9 @@ from ..grid import Grid
 from ..limits import MAX_FEATURES, check_shape
 from ..numbers import is_number
 from ..options import ReadOptions
-from .layout import Row, lay_out
+from .head import Row
+from .layout import lay_out
+from .plain import PlainBody
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")  # a tie goes to the one least likely inside a cell
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -31,11 +33,13 @@ def read_delimited(lines: list[str], options: ReadOptions, like: InputSteps | No
     if (longest := max(map(len, lines))) > _LONGEST_LINE:
         raise InputError(f"a line has {longest:,} characters, and the limit is {_LONGEST_LINE:,}")
     separator = separator or max(_SEPARATORS, key=lambda each: _fitness(lines, start, each))
-    grid = lay_out(split_rows(lines, start, separator), options, like, most_rows=len(lines))
-    brings_commas = '"' if separator == "," else ","
-    if options.decimal is None and not any(brings_commas in line for line in lines):
-        grid.decimal = "."  # which spares a search through every cell
-    return grid
+    # Where a decimal comma is possible, 1.234 cannot be converted before the mark is known.
+    commas = separator != "," and any("," in line for line in lines)
+    pointed = options.decimal == "." or (options.decimal is None and not commas)
+    rows, plain_body = split_rows(lines, start, separator), PlainBody(lines, separator)
+    return lay_out(
+        rows, options, like, most_rows=len(lines), plain_body=plain_body if pointed else None
+    )
 
 
 def split_rows(lines: list[str], start: int, separator: str, **dialect: Any) -> Iterator[Row]:

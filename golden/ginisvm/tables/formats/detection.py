@@ -59,6 +59,7 @@ def read_grid(source: PathLike, options: ReadOptions, like: InputSteps | None) -
     for signature, kind in _UNSUPPORTED.items():
         if re.match(signature, content[:200]):
             raise InputError(f"this is {kind}, which is not read; save the table as CSV")
+    _check_lines(content.count(b"\n"))
     lines, notes = _lines(content, options.encoding)
     del content
     if is_arff(lines):
@@ -76,11 +77,8 @@ def _read(path: Path) -> bytes:
         size = path.stat().st_size
         if size <= MAX_BYTES:
             with path.open("rb") as file:
-                # A pipe has no size, and `read(n)` would reserve all of n.
-                pieces: list[bytes] = []
-                while size <= MAX_BYTES and (piece := file.read(1 << 22)):
-                    pieces.append(piece)
-                    size = max(size, len(pieces) << 22)
+                content = file.read(size or MAX_BYTES + 1)  # a pipe has no size
+            size = len(content)
     except FileNotFoundError:
         hint = "" if path.suffix else f", nor a built-in table ({', '.join(BUILT_IN)})"
         raise InputError(f"no such file{hint}") from None
@@ -88,7 +86,7 @@ def _read(path: Path) -> bytes:
         raise InputError(f"cannot be read: {error.strerror}") from error
     if size > MAX_BYTES:
         raise InputError(f"the file is larger than the limit of {MAX_BYTES >> 20} MiB")
-    return b"".join(pieces)
+    return content
 
 
 def _gunzip(content: bytes, budget: int) -> bytes:
@@ -109,6 +107,11 @@ def _members(content: bytes) -> list[str]:
         return zipfile.ZipFile(io.BytesIO(content)).namelist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise InputError("the archive is truncated or damaged") from error
+
+
+def _check_lines(count: int) -> None:
+    if count > MAX_ROWS + 1000:  # headers and comments are no rows
+        raise InputError(f"too many rows: {count:,} lines, and the limit is {MAX_ROWS:,}")
 
 
 def _lines(content: bytes, encoding: str | None) -> tuple[list[str], list[str]]:
@@ -134,7 +137,5 @@ def _lines(content: bytes, encoding: str | None) -> tuple[list[str], list[str]]:
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if not text or text.isspace():
         raise InputError("the file is empty")
-    count = text.count("\n")
-    if count > MAX_ROWS + 1000:  # headers and comments are no rows
-        raise InputError(f"too many rows: {count:,} lines, and the limit is {MAX_ROWS:,}")
+    _check_lines(text.count("\n"))
     return text.split("\n"), notes

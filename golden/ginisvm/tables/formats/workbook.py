@@ -15,7 +15,8 @@ from ..grid import Grid
 from ..limits import check_shape
 from ..options import ReadOptions
 from ..table import listed
-from .layout import Row, lay_out
+from .head import Row
+from .layout import lay_out
 
 
 def read_workbook(
