@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .arrays import Floats
 from .errors import InputError
@@ -17,9 +18,12 @@ KERNELS = ("rbf", "poly", "linear")
 Rows: TypeAlias = Any
 """An array or a SciPy sparse matrix, of shape (n, n_features)."""
 
+KernelFunction: TypeAlias = Callable[[Rows, Rows], Any]
+
 Tiles: TypeAlias = Callable[[Any, Any], Floats]
 """From two slices or index arrays to those rows and columns of a kernel matrix."""
 
+_MAX_DEGREE = 1000
 LARGE_MATRIX = 1 << 21  # cells that repay loading compiled code and starting threads
 
 
@@ -38,8 +42,8 @@ class Kernel:
             raise InputError(f"the kernel must be one of {', '.join(KERNELS)}, not {self.kind!r}")
         if not 0 <= self.gamma < math.inf:
             raise InputError(f"gamma must be finite and not negative, not {self.gamma}")
-        if not isinstance(self.degree, Integral) or self.degree < 0:
-            raise InputError(f"the degree must be a whole number from 0 up, not {self.degree}")
+        if not isinstance(self.degree, Integral) or not 0 <= self.degree <= _MAX_DEGREE:
+            raise InputError(f"the degree must be a whole number from 0 to {_MAX_DEGREE}")
         if not math.isfinite(self.coef0):
             raise InputError(f"coef0 must be finite, not {self.coef0}")
 
@@ -47,22 +51,23 @@ class Kernel:
         """The kernel matrix, of shape (len(X), len(vectors))."""
         return self.tiles(X, vectors)(slice(None), slice(None))
 
-    def tiles(self, X: Rows, vectors: Rows) -> Tiles:
+    def tiles(self, X: Rows, vectors: Rows, dtype: DTypeLike = np.float64) -> Tiles:
         """The same matrix on demand, for callers that cannot hold all of it."""
         left, right = _distance_factors(X, vectors) if self.kind == "rbf" else (X, vectors)
+        left, right = left.astype(dtype, copy=False), right.astype(dtype, copy=False)
         large = X.shape[0] * vectors.shape[0] >= LARGE_MATRIX
 
         def tile(rows: Any, columns: Any) -> Floats:
-            products = dense(left[rows] @ right[columns].T)
+            products = dense(left[rows] @ right[columns].T, dtype)
             if self.kind == "linear":
                 return products
             if self.kind == "poly":
-                return _power(self.gamma * products + self.coef0, self.degree)
+                return _power(float(self.gamma) * products + float(self.coef0), self.degree)
             if not large:
-                return np.exp(-self.gamma * np.maximum(products, 0))
+                return np.exp(-float(self.gamma) * np.maximum(products, 0))
             from .solvers.exponential import decay  # Numba is slow to import
 
-            decay(products.reshape(-1), float(self.gamma))
+            decay(products, self.gamma)
             return products
 
         return tile
@@ -76,7 +81,7 @@ class HostKernel:
     holds its values against every training row, and `support` the indices of those that count.
     """
 
-    function: Callable[[Rows, Rows], Any] | None
+    function: KernelFunction | None
     support: Any
 
     def __call__(self, X: Rows, vectors: Rows) -> Floats:
@@ -105,8 +110,8 @@ def is_sparse(rows: Rows) -> bool:
     return hasattr(rows, "toarray")
 
 
-def dense(rows: Rows) -> Floats:
-    return np.ascontiguousarray(rows.toarray() if is_sparse(rows) else rows, dtype=np.float64)
+def dense(rows: Rows, dtype: DTypeLike = np.float64) -> Floats:
+    return np.ascontiguousarray(rows.toarray() if is_sparse(rows) else rows, dtype=dtype)
 
 
 def _distance_factors(X: Rows, vectors: Rows) -> tuple[Rows, Rows]:

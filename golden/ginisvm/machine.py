@@ -47,6 +47,14 @@ class KernelMachine:
     def feature_names(self) -> tuple[str, ...] | None:
         return self.inputs.names
 
+    @property
+    def has_probabilities(self) -> bool:
+        try:
+            self.decoder.probabilities(self.intercepts[None])
+        except InputError:
+            return False
+        return True
+
     def scores(self, X: Any) -> Floats:
         """Shape (n, n_scores)."""
         return self.expand(self.inputs(X))

@@ -1,7 +1,8 @@
 """What a machine asks of its decoder."""
 
 import math
-from typing import Protocol
+from numbers import Real
+from typing import Any, Protocol
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
@@ -23,6 +24,6 @@ class Decoder(Protocol):
         ...
 
 
-def require_positive(name: str, value: float) -> None:
-    if not 0 < value < math.inf:
+def require_positive(name: str, value: Any) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
         raise InputError(f"{name} must be a positive, finite number, not {value}")

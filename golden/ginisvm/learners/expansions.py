@@ -32,9 +32,8 @@ def svm_weights(svm: Any) -> Floats:
         return packed
     owner = np.repeat(np.arange(len(svm.n_support_)), svm.n_support_)
     first, second = np.triu_indices(len(svm.n_support_), k=1)
-    return packed[second - 1] * (owner == first[:, None]) + packed[first] * (
-        owner == second[:, None]
-    )
+    of_first, of_second = owner == first[:, None], owner == second[:, None]
+    return packed[second - 1] * of_first + packed[first] * of_second
 
 
 def svm_expansion(svms: Any) -> Expansion:
@@ -45,18 +44,11 @@ def svm_expansion(svms: Any) -> Expansion:
     svms = list(svms) if isinstance(svms, Sequence) else [svms]
     if len({svm_kernel(svm) for svm in svms}) != 1:
         raise InputError("the machines differ in kernel or gamma, so they cannot share vectors")
-    vectors, weights = merge([dense(svm.support_vectors_) for svm in svms], svms)
-    return Expansion(vectors, weights, np.concatenate([svm.intercept_ for svm in svms]))
-
-
-def merge(keys: Sequence[Any], svms: Sequence[Any]) -> tuple[Any, Floats]:
-    """The distinct keys, one given for each support vector, and every score's weights on them."""
-    distinct, position = np.unique(np.concatenate(keys), axis=0, return_inverse=True)
-    ends = np.cumsum([len(own) for own in keys])
-    blocks = []
-    for svm, columns in zip(svms, np.split(position.ravel(), ends[:-1]), strict=True):
-        own = svm_weights(svm)
-        block = np.zeros((len(own), len(distinct)))
-        np.add.at(block, (slice(None), columns), own)
-        blocks.append(block)
-    return distinct, np.vstack(blocks)
+    stacked = np.vstack([dense(svm.support_vectors_) for svm in svms])
+    vectors, position = np.unique(stacked, axis=0, return_inverse=True)
+    blocks = [svm_weights(svm) for svm in svms]
+    ends = np.cumsum([block.shape[1] for block in blocks])
+    weights = [np.zeros((len(block), len(vectors))) for block in blocks]
+    for wide, block, columns in zip(weights, blocks, np.split(position, ends[:-1]), strict=True):
+        np.add.at(wide, (slice(None), columns), block)
+    return Expansion(vectors, np.vstack(weights), np.concatenate([svm.intercept_ for svm in svms]))

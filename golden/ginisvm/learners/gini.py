@@ -1,37 +1,83 @@
-"""GiniSVM: a large-margin classifier whose scores water-fill into probabilities."""
+"""GiniSVM (Chakrabartty and Cauwenberghs, 2007): large margins that give probabilities."""
 
 import warnings
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state
 
-from ..arrays import Floats, Labels
-from ..decoders.water_filling import WaterFilling
+from ..arrays import Floats
+from ..decoders.base import require_positive
+from ..decoders.water_filling import WaterFilling, water_fill
 from ..errors import InputError
-from ..inputs import InputSteps
-from ..kernels import Kernel
-from ..machine import KernelMachine
-from ..solvers.dense import solve
+from ..kernels import KernelFunction, Rows
+from ..progress import Progress
+from ..solvers.automatic import Automatic
+from ..solvers.frame import Solver
+from ..solvers.growth import Growth
+from ..solvers.potentials import Quadratic
+from ..solvers.problem import Problem
+from ..solvers.smo import Smo
+from .calibration import best_scale, stratified_folds
+from .dual import DualClassifier
+from .examples import Targets
+
+_CHOICES = {"solver": ("auto", "smo", "growth"), "selection": ("greedy", "random")}
 
 
-class GiniSVC(ClassifierMixin, BaseEstimator):
+class GiniSVC(DualClassifier):
+    """A multi-class kernel classifier whose scores water-fill into probabilities.
+
+    Parameters
+    ----------
+    C, margin
+        The cost of an error, and the paper's γ. Only C / margin changes the probabilities.
+    decode_margin
+        The margin that `predict_proba` uses: None for `margin`, a number, or "cv" to calibrate
+        it on out-of-fold scores, which takes five more fits. It changes no label.
+    kernel, gamma, degree, coef0
+        As in scikit-learn's `SVC`: "rbf", "poly", "linear", "precomputed" or a function.
+    solver
+        "auto"; or the paper's "smo", with a "greedy" or "random" `selection`; or its "growth",
+        which has no intercept.
+    tol, max_iter
+        Training ends at this relative duality gap, or with a warning after so many rounds.
+    cache_size
+        The megabytes of kernel values that training may hold.
+    class_weight
+        A dict or "balanced". It multiplies C, as `sample_weight` does.
+    verbose
+        True prints progress to standard error; a function (task, done, total) receives it.
+    random_state
+        Seeds SMO and the folds of calibration.
+
+    Attributes
+    ----------
+    dual_coef_ : λ, of shape (n_classes, n_support), for two classes too
+    intercept_ : b, of shape (n_classes,)
+    classes_, support_, support_vectors_, decode_margin_, duality_gap_, n_iter_, machine_
+    """
+
     def __init__(
         self,
         *,
         C: float = 10.0,
         margin: float = 1.0,
-        decode_margin: float | None = None,
-        kernel: str = "rbf",
+        decode_margin: float | str | None = None,
+        kernel: str | KernelFunction = "rbf",
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,
         fit_intercept: bool = True,
         solver: str = "auto",
+        selection: str = "greedy",
         tol: float = 1e-3,
-        max_iter: int = 1000,
+        max_iter: int | None = None,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool | Progress = False,
+        random_state: Any = 0,
     ) -> None:
         self.C = C
         self.margin = margin
@@ -42,57 +88,62 @@ class GiniSVC(ClassifierMixin, BaseEstimator):
         self.coef0 = coef0
         self.fit_intercept = fit_intercept
         self.solver = solver
+        self.selection = selection
         self.tol = tol
         self.max_iter = max_iter
-
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        self.classes_, index = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError(f"every row is of one class, '{self.classes_[0]}'; two are needed")
-        gamma = 1 / (X.shape[1] * (X.var() or 1)) if self.gamma == "scale" else self.gamma
-        kernel = Kernel(self.kernel, float(gamma), self.degree, self.coef0)
-        Y = np.eye(len(self.classes_))[index]
-        weights, intercepts, self.duality_gap_, self.n_iter_ = solve(
-            kernel(X, X),
-            Y,
-            self.C / self.margin,
-            intercept=self.fit_intercept,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            P=Y.copy(),
-        )
-        if self.duality_gap_ > self.tol:
-            warnings.warn(
-                f"training stopped at a duality gap of {self.duality_gap_:.2g}: "
-                "scale the features, lower C or raise max_iter",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        self.support_ = np.flatnonzero(weights.any(axis=1))
-        self.support_vectors_ = X[self.support_]
-        self.dual_coef_ = self.margin * weights[self.support_].T
-        self.intercept_ = self.margin * intercepts
-        self.machine_ = KernelMachine(
-            inputs=InputSteps.identity(X.shape[1]),
-            kernel=kernel,
-            vectors=self.support_vectors_,
-            weights=self.dual_coef_,
-            intercepts=self.intercept_,
-            decoder=WaterFilling(self.margin, self.decode_margin or self.margin),
-            classes=self.classes_,
-        )
-        return self
-
-    def decision_function(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        scores = self.machine_.scores(X)
-        return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
-
-    def predict(self, X: Any) -> Labels:
-        check_is_fitted(self)
-        return self.machine_.predict(X)
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.random_state = random_state
 
     def predict_proba(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        return self.machine_.predict_proba(X)
+        """Shape (n, n_classes). Classes far behind the best get exactly zero."""
+        return self._probabilities(X)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        require_positive("margin", self.margin)
+        if self.decode_margin not in (None, "cv"):
+            require_positive("decode_margin, unless None or 'cv',", self.decode_margin)
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        if self.solver == "growth" and self.fit_intercept:
+            warnings.warn(
+                "solver='growth' has no intercept, so none is fitted; pass fit_intercept=False",
+                stacklevel=3,
+            )
+
+    def _has_intercept(self) -> bool:
+        return bool(self.fit_intercept) and self.solver != "growth"
+
+    def _potential(self, shares: Floats) -> Quadratic:
+        return Quadratic()
+
+    def _solver(self, problem: Problem) -> Solver:
+        if self.solver == "smo":
+            return Smo(problem, self.selection, check_random_state(self.random_state))
+        return Growth(problem) if self.solver == "growth" else Automatic(problem)
+
+    def _decoder(self, X: Rows, kernel: Any, targets: Targets) -> WaterFilling:
+        if self.decode_margin == "cv":
+            self.decode_margin_ = self._calibrated_margin(X, kernel, targets)
+        else:
+            self.decode_margin_ = float(self.decode_margin or self.margin)
+        return WaterFilling(float(self.margin), self.decode_margin_)
+
+    def _calibrated_margin(self, X: Rows, kernel: Any, targets: Targets) -> float:
+        rows = np.flatnonzero(targets.weights)
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        folds = stratified_folds(targets.shares[rows].argmax(axis=1), 5, seed)
+        scores, plain = [], WaterFilling(self.margin, self.margin)
+        for done, (fit, held) in enumerate(folds):
+            self._progress()("calibrating", done, len(folds))
+            only_fit = targets.weights * np.isin(np.arange(len(targets.weights)), rows[fit])
+            weights, intercepts, _, _ = self._solve(X, kernel, replace(targets, weights=only_fit))
+            machine = self._machine(X, kernel, weights, intercepts, plain, targets.classes)
+            scores.append(machine.expand(X[rows[held]]))
+        self._progress()("calibrating", len(folds), len(folds))
+        held = rows[np.concatenate([held for _, held in folds])]
+        shares, weights = targets.shares[held], targets.weights[held]
+        return best_scale(water_fill, np.vstack(scores), shares, self.margin, weights)

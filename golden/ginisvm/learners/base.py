@@ -1,0 +1,159 @@
+"""What every estimator shares: reading its input, choosing its kernel, and predicting."""
+
+import sys
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..arrays import Floats, Labels
+from ..decoders.base import Decoder, require_positive
+from ..errors import InputError
+from ..inputs import InputSteps
+from ..kernels import HostKernel, Kernel, KernelFunction, Rows, dense, is_sparse
+from ..machine import KernelMachine
+from ..progress import Progress, silent
+from .examples import Targets, read_targets, sample_weights
+
+_MAX_DENSE_CELLS = 1 << 24  # sparse support vectors beyond this stay sparse
+
+
+class KernelClassifier(ClassifierMixin, BaseEstimator):
+    """Fitted, it has `machine_`, `classes_`, `support_`, `support_vectors_`, `dual_coef_`
+    of shape (n_scores, n_support), and `intercept_` of shape (n_scores,)."""
+
+    C: float
+    kernel: str | KernelFunction
+    gamma: float | str
+    degree: int
+    coef0: float
+    tol: float
+    cache_size: float
+    class_weight: Any
+    verbose: bool | Progress
+
+    def decision_function(self, X: Any) -> Floats:
+        """Shape (n, n_classes). For two classes (n,), positive for the second."""
+        return signed_if_binary(self._scores(X))
+
+    def predict(self, X: Any) -> Labels:
+        scores = self._scores(X)
+        return self.machine_.labels(scores)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "machine_")
+
+    def _scores(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.machine_.expand(self._rows(X, reset=False))
+
+    def _probabilities(self, X: Any) -> Floats:
+        scores = self._scores(X)
+        return self.machine_.probabilities(scores)
+
+    def _rows(self, X: Any, *, reset: bool) -> Rows:
+        sparse = self.kernel != "precomputed" and "csr"
+        return validate_data(self, X, reset=reset, accept_sparse=sparse, dtype=np.float64)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Targets]:
+        for name in ("C", "tol", "cache_size"):
+            require_positive(name, getattr(self, name))
+        if y is None:
+            raise InputError("training requires y to be passed, but the target y is None")
+        X = self._rows(X, reset=True)
+        targets = read_targets(y, sample_weight, self.class_weight)
+        if X.shape[0] != len(targets.shares):
+            raise InputError(f"X has {X.shape[0]} rows, but y has {len(targets.shares)}")
+        if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise InputError(f"a precomputed kernel matrix must be square, not {X.shape}")
+        return X, targets
+
+    def _kernel_for(self, X: Rows, sample_weight: Any) -> KernelFunction | None:
+        """A `Kernel`, the user's function, or None if X is the kernel matrix."""
+        if not isinstance(self.kernel, str) and callable(self.kernel):
+            return self.kernel
+        if self.kernel == "precomputed":
+            return None
+        if self.gamma == "scale":
+            variance = _variance(X, sample_weights(sample_weight, X.shape[0]))
+            gamma = 1 / (X.shape[1] * variance) if variance > 0 else 1.0
+        elif self.gamma == "auto":
+            gamma = 1 / X.shape[1]
+        elif isinstance(self.gamma, Real):
+            gamma = float(self.gamma)
+        else:
+            raise InputError(f"gamma must be a number, 'scale' or 'auto', not {self.gamma!r}")
+        return Kernel(self.kernel, gamma, self.degree, float(self.coef0))
+
+    def _machine(
+        self,
+        X: Rows,
+        kernel: KernelFunction | None,
+        weights: Floats,
+        intercepts: Floats,
+        decoder: Decoder,
+        classes: Labels,
+    ) -> KernelMachine:
+        """`weights` is (n_rows, n_scores), and zero but for the support vectors."""
+        support = np.flatnonzero(weights.any(axis=1))
+        too_wide = is_sparse(X) and len(support) * X.shape[1] > _MAX_DENSE_CELLS
+        own = kernel if isinstance(kernel, Kernel) and not too_wide else None
+        names = getattr(self, "feature_names_in_", None)
+        return KernelMachine(
+            inputs=replace(InputSteps.identity(X.shape[1]), names=names),
+            kernel=own or HostKernel(kernel, support if kernel is None else X[support]),
+            vectors=dense(X[support]) if own else np.empty((len(support), 0)),
+            weights=weights[support].T,
+            intercepts=intercepts,
+            decoder=decoder,
+            classes=classes,
+        )
+
+    def _keep(self, machine: KernelMachine, X: Rows, weights: Floats) -> None:
+        self.machine_, self.classes_ = machine, machine.classes.copy()
+        self.support_ = np.flatnonzero(weights.any(axis=1))
+        precomputed = self.kernel == "precomputed"
+        self.support_vectors_ = np.empty((0, 0)) if precomputed else X[self.support_]
+        self.dual_coef_, self.intercept_ = machine.weights, machine.intercepts
+
+    def _progress(self) -> Progress:
+        if callable(self.verbose):
+            return self.verbose
+        return _printer(type(self).__name__) if self.verbose else silent
+
+
+def signed_if_binary(scores: Floats) -> Floats:
+    """scikit-learn's convention: two classes have one score, positive for the second."""
+    if scores.shape[1] == 2:
+        return (scores[:, 1] - scores[:, 0]) / 2
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def _variance(X: Rows, weights: Floats) -> float:
+    """Of all the cells, with a weight of two counting as a repeated row."""
+    shares = weights / weights.sum() / X.shape[1]
+    mean = (shares @ X).sum()
+    if is_sparse(X):
+        return float((shares @ X.multiply(X)).sum() - mean**2)
+    return float(shares @ np.square(X - mean).sum(axis=1)) if np.ptp(X) else 0.0
+
+
+def _printer(name: str) -> Progress:
+    last = None
+
+    def report(task: str, done: int, total: int) -> None:
+        nonlocal last
+        if last != (last := f"{name}: {task}, {done} of {total}"):
+            print(last, file=sys.stderr)
+
+    return report

@@ -1,0 +1,144 @@
+"""The estimators that our own solvers train. They differ in their potential and their decoder."""
+
+import math
+import warnings
+from contextlib import nullcontext
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ..arrays import Floats, Ints
+from ..decoders.base import Decoder
+from ..errors import InputError
+from ..kernels import LARGE_MATRIX, HostKernel, Kernel, KernelFunction, Rows, Tiles
+from ..progress import Progress
+from ..solvers.automatic import Automatic
+from ..solvers.cache import KernelCache, cheapest_tiles
+from ..solvers.frame import Solver, solve
+from ..solvers.potentials import Potential
+from ..solvers.problem import Problem
+from ..threads import all_cores, one_core
+from .base import KernelClassifier
+from .examples import Targets
+
+
+class DualClassifier(KernelClassifier):
+    """Fitted, it also has `duality_gap_`, relative to the primal, and `n_iter_`."""
+
+    margin: float = 1.0
+
+    def __init__(
+        self,
+        *,
+        C: float = 10.0,
+        kernel: str | KernelFunction = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = True,
+        tol: float = 1e-3,
+        max_iter: int | None = None,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool | Progress = False,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """X is (n, n_features), dense or sparse; y is (n,) labels or (n, n_classes) soft labels."""
+        self._check_settings()
+        X, targets = self._read(X, y, sample_weight)
+        kernel = self._kernel_for(X, sample_weight)
+        weights, intercepts, gap, rounds = self._solve(X, kernel, targets)
+        decoder = self._decoder(X, kernel, targets)
+        machine = self._machine(X, kernel, weights, intercepts, decoder, targets.classes)
+        self._keep(machine, X, weights)
+        self.duality_gap_, self.n_iter_ = gap, rounds
+        if gap > self.tol:
+            _warn(
+                f"training stopped after {rounds} rounds at a duality gap of {gap:.2g}, above "
+                f"tol={self.tol:g}: scale the features to [-1, 1], lower C, or raise max_iter"
+            )
+        return self
+
+    def _potential(self, shares: Floats) -> Potential:
+        raise NotImplementedError
+
+    def _decoder(self, X: Rows, kernel: Any, targets: Targets) -> Decoder:
+        raise NotImplementedError
+
+    def _solver(self, problem: Problem) -> Solver:
+        return Automatic(problem)
+
+    def _has_intercept(self) -> bool:
+        return bool(self.fit_intercept)
+
+    def _score_noise(self) -> float:
+        """The rounding error, in one row's share of a score, that the gap would hardly notice."""
+        return math.sqrt(self.tol) / 100
+
+    def _check_settings(self) -> None:
+        if self.max_iter is not None and (
+            not isinstance(self.max_iter, Integral) or self.max_iter < 1
+        ):
+            raise InputError(f"max_iter must be None or at least 1, not {self.max_iter!r}")
+
+    def _solve(
+        self, X: Rows, kernel: KernelFunction | None, targets: Targets
+    ) -> tuple[Floats, Floats, float, int]:
+        """λ for every row, the intercepts, the relative gap and the rounds taken."""
+        rows = np.flatnonzero(targets.weights)
+        shares, costs = targets.shares[rows], self.C / self.margin * targets.weights[rows]
+        threaded = isinstance(kernel, Kernel) and len(rows) ** 2 >= LARGE_MATRIX
+        with all_cores() if threaded else nullcontext(one_core) as for_each:
+            cache = KernelCache(
+                _tiles(X, kernel, rows, self._score_noise() / costs.max()),
+                len(rows),
+                budget=int(self.cache_size * 2**20),
+                centred=self._has_intercept(),
+                for_each=for_each,
+            )
+            problem = Problem(
+                kernel=cache,
+                targets=shares,
+                costs=costs,
+                potential=self._potential(shares),
+                intercept=self._has_intercept(),
+            )
+            solution, rounds = solve(
+                self._solver(problem),
+                tol=self.tol,
+                max_rounds=self.max_iter,
+                progress=self._progress(),
+            )
+        if cache.diagonal.max() < 1e-8 * cache.shift.max() and abs(X[1:] - X[:-1]).max() > 0:
+            _warn("the kernel hardly tells the rows apart: scale the features to [-1, 1]")
+        weights = np.zeros_like(targets.shares)
+        weights[rows] = problem.weights(solution.P)
+        intercepts = solution.intercepts - cache.shift @ weights[rows]
+        intercepts -= intercepts.mean()
+        return self.margin * weights, self.margin * intercepts, solution.gap, rounds
+
+
+def _tiles(X: Rows, kernel: KernelFunction | None, rows: Ints, error: float) -> Tiles:
+    if kernel is None:
+        return lambda down, across: X[np.ix_(rows[down], rows[across])]
+    if isinstance(kernel, Kernel):
+        return cheapest_tiles(kernel, X[rows], error)
+    return HostKernel(kernel, X[rows]).tiles(X[rows], None)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)

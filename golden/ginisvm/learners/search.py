@@ -1,0 +1,62 @@
+"""Choosing C and gamma: a walk on a logarithmic lattice, guided by out-of-fold losses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from ..arrays import Floats
+from ..progress import Progress
+
+Point: TypeAlias = tuple[int, int]
+"""Steps from the start: in C, of a factor √10, and in gamma, of a factor 2."""
+
+_MAX_TRIALS = 24
+_C_STEPS, _GAMMA_STEPS = range(-6, 5), range(-5, 9)
+# Scores depend on C·gamma above all, so the valley of the loss runs along a diagonal.
+_MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, -1), (-1, 1))
+_TASK = "choosing C and gamma"
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    losses: Floats  # one for each held-out row, always in the same order
+    size: float  # what the model would cost in hardware
+
+
+def factors(point: Point) -> tuple[float, float]:
+    """What multiplies the starting C and gamma."""
+    return 10 ** (point[0] / 2), 2.0 ** point[1]
+
+
+def search(
+    attempt: Callable[[Point], Trial], *, free_C: bool, free_gamma: bool, progress: Progress
+) -> Point:
+    """The smallest model among those within one standard error of the best.
+
+    The walk first descends the loss, and then looks for smaller models that are as good.
+    """
+    if not (free_C or free_gamma):
+        return (0, 0)
+    moves = [(c, g) for c, g in _MOVES if (free_C or not c) and (free_gamma or not g)]
+    trials: dict[Point, Trial] = {}
+    frontier = [(0, 0)]
+    while frontier and len(trials) < _MAX_TRIALS:
+        progress(_TASK, len(trials), _MAX_TRIALS)
+        trials[frontier[0]] = attempt(frontier[0])
+        best = min(trials, key=lambda point: trials[point].losses.mean())
+        alike = [point for point in trials if _as_good(trials[point], trials[best])]
+        chosen = min(alike, key=lambda point: trials[point].size)
+        around = [(at[0] + c, at[1] + g) for at in (best, chosen) for c, g in moves]
+        frontier = [
+            p for p in around if p not in trials and p[0] in _C_STEPS and p[1] in _GAMMA_STEPS
+        ]
+    progress(_TASK, _MAX_TRIALS, _MAX_TRIALS)
+    return chosen
+
+
+def _as_good(trial: Trial, best: Trial) -> bool:
+    """Row by row, since a hard row is hard for both and would only blur the comparison."""
+    excess = trial.losses - best.losses
+    return bool(excess.mean() <= excess.std() / np.sqrt(len(excess)))

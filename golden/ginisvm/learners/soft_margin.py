@@ -1,0 +1,158 @@
+"""scikit-learn's soft-margin SVM and Platt scaling, combined for many classes by a code matrix."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.svm import SVC
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+
+from ..arrays import Floats, Ints
+from ..decoders.base import Decoder
+from ..decoders.code_voting import CodeVoting
+from ..decoders.largest_score import LargestScore
+from ..decoders.platt import Platt
+from ..decoders.signed_score import SignedScore
+from ..errors import InputError
+from ..kernels import Kernel, KernelFunction, Rows, dense, is_sparse
+from ..progress import Progress
+from .base import KernelClassifier, signed_if_binary
+from .calibration import stratified_folds
+from .codes import code_matrix
+
+
+class SoftMarginSVC(KernelClassifier):
+    """One `sklearn.svm.SVC` for each column of a code matrix, sharing their support vectors.
+
+    Parameters
+    ----------
+    code
+        "one-vs-one", decoded by votes; "one-vs-rest", by the largest score; "ecoc", an
+        error-correcting code; or any (n_classes, n_machines) matrix of -1, 0 and 1, with classes
+        in sorted order. The last two are decoded by Hamming distance.
+    probability
+        Whether to fit Platt's sigmoids on out-of-fold scores, which takes five more fits.
+        Bradley–Terry coupling joins them.
+    tol, max_iter
+        LIBSVM's, for each machine. The other parameters are those of `GiniSVC`.
+
+    Attributes
+    ----------
+    code_ : of shape (n_classes, n_machines)
+    dual_coef_ : α·y, of shape (n_machines, n_support)
+    classes_, support_, support_vectors_, intercept_, n_iter_, machine_
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        code: Any = "one-vs-one",
+        probability: bool = True,
+        kernel: str | KernelFunction = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        max_iter: int = 1_000_000,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool | Progress = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.C = C
+        self.code = code
+        self.probability = probability
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.tol = tol
+        self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, targets = self._read(X, y, sample_weight)
+        if targets.shares.max(axis=1).min() < 1:
+            raise InputError("SoftMarginSVC takes no soft labels; GiniSVC does")
+        for name in targets.classes[targets.weights @ targets.shares == 0]:
+            raise InputError(f"every row of class '{name}' has a weight of zero")
+        kernel, progress = self._kernel_for(X, sample_weight), self._progress()
+        random = check_random_state(self.random_state)
+        code = code_matrix(self.code, len(targets.classes), random)
+        sides = targets.shares @ code * (targets.weights > 0)[:, None]
+
+        weights, svms, sigmoids = np.zeros(sides.shape), [], []
+        for column, side in enumerate(sides.T):
+            progress("training", column, code.shape[1])
+            rows = np.flatnonzero(side)
+            svm, sigmoid = self._fit_binary(
+                X[np.ix_(rows, rows)] if kernel is None else _for_libsvm(X[rows]),
+                (side[rows] > 0).astype(np.int64),
+                targets.weights[rows],
+                self._svm(kernel),
+                random.randint(2**31 - 1),
+            )
+            weights[rows[svm.support_], column] = dense(svm.dual_coef_)[0]
+            svms.append(svm)
+            sigmoids.append(sigmoid)
+        progress("training", code.shape[1], code.shape[1])
+
+        intercepts = np.concatenate([svm.intercept_ for svm in svms])
+        platt = Platt(*np.transpose(sigmoids)) if self.probability else None
+        decoder = self._decoder(code, platt)
+        machine = self._machine(X, kernel, weights, intercepts, decoder, targets.classes)
+        self._keep(machine, X, weights)
+        self.code_, self.n_iter_ = code, np.concatenate([svm.n_iter_ for svm in svms])
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Shape (n, n_classes): scores for one-vs-rest, else tallies. For two classes (n,)."""
+        scores = self._scores(X)
+        if isinstance(decoder := self.machine_.decoder, CodeVoting):
+            scores = decoder.tallies(scores)
+        return signed_if_binary(scores)
+
+    @available_if(lambda self: self.probability)
+    def predict_proba(self, X: Any) -> Floats:
+        """Shape (n, n_classes). No class is ever more probable than the label."""
+        return self._probabilities(X)
+
+    def _svm(self, kernel: KernelFunction | None) -> SVC:
+        svm = SVC(C=self.C, tol=self.tol, max_iter=self.max_iter, cache_size=self.cache_size)
+        if not isinstance(kernel, Kernel):
+            return svm.set_params(kernel=kernel or "precomputed")
+        return svm.set_params(
+            kernel=kernel.kind, gamma=kernel.gamma, degree=kernel.degree, coef0=kernel.coef0
+        )
+
+    def _fit_binary(
+        self, X: Rows, y: Ints, weights: Floats, svm: SVC, seed: int
+    ) -> tuple[SVC, tuple[float, float]]:
+        """The fitted machine, and its sigmoid's slope and offset."""
+        if not self.probability:
+            return svm.fit(X, y, sample_weight=weights), (0.0, 0.0)
+        everyone = np.arange(len(y))
+        # A side with one row cannot be held out, so its sigmoid sees training scores.
+        folds = stratified_folds(y, 5, seed) if np.bincount(y).min() > 1 else [(everyone, everyone)]
+        calibrated = CalibratedClassifierCV(svm, cv=folds, ensemble=False)
+        (both,) = calibrated.fit(X, y, sample_weight=weights).calibrated_classifiers_
+        return both.estimator, (both.calibrators[0].a_, both.calibrators[0].b_)
+
+    def _decoder(self, code: Ints, platt: Platt | None) -> Decoder:
+        if code.tolist() == [[-1], [1]]:
+            return SignedScore(platt=platt)
+        if isinstance(self.code, str) and self.code == "one-vs-rest":
+            return LargestScore(platt=platt)
+        return CodeVoting(code, platt=platt)
+
+
+def _for_libsvm(X: Rows) -> Rows:
+    """LIBSVM takes sparse matrices only with 32-bit indices."""
+    if not is_sparse(X):
+        return X
+    return type(X)((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
