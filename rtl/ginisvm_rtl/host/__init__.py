@@ -1,0 +1,1 @@
+"""The computer's side of the serial link. Nothing here imports Amaranth."""

@@ -1,0 +1,66 @@
+"""Putting another model into a writable core, over either port."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from ginisvm.fixed.machine import FixedMachine
+from ginisvm.fixed.matching import SHAPE_FIELDS, check_shape, shape_of
+
+from ..folding import Schedule
+from ..images import Image, memory_images
+from .frames import Bits
+
+_LANE_FIELDS = {"vectors_at_once": 13, "feature_lanes": 11, "class_lanes": 12}
+_FIELDS = SHAPE_FIELDS | _LANE_FIELDS
+BUILD_BITS = sum(_FIELDS.values())
+
+
+@dataclass(frozen=True)
+class Build:
+    """What synthesis fixed: the model's shape, and how its words are laid out in rows."""
+
+    fields: Mapping[str, int]
+
+    @classmethod
+    def of(cls, fixed: FixedMachine, schedule: Schedule) -> Self:
+        lanes = (schedule.vectors, schedule.feature_lanes, schedule.class_lanes)
+        return cls(shape_of(fixed) | dict(zip(_LANE_FIELDS, lanes, strict=True)))
+
+    @classmethod
+    def from_bits(cls, bits: Bits) -> Self:
+        return cls(dict(zip(_FIELDS, bits.cut(_FIELDS.values()), strict=True)))
+
+    def to_bits(self) -> Bits:
+        return Bits.of((self.fields[name], width) for name, width in _FIELDS.items())
+
+    def images(self, fixed: FixedMachine) -> dict[str, Image]:
+        """`fixed` as this build's memories hold it. Raises `InputError` if they cannot."""
+        check_shape(fixed, self.fields)
+        vectors, feature_lanes, class_lanes = (self.fields[name] for name in _LANE_FIELDS)
+        schedule = Schedule(
+            feature_lanes=feature_lanes,
+            chunks=-(-fixed.n_features // feature_lanes),
+            vectors=vectors,
+            groups=-(-fixed.n_vectors // vectors),
+            class_lanes=class_lanes,
+            class_steps=-(-fixed.n_scores // class_lanes),
+            in_luts=(),
+        )
+        return memory_images(fixed, schedule)
+
+
+def row_fields(images: Mapping[str, Image]) -> dict[str, int]:
+    """The widths of a ROW request's payload."""
+    return {
+        "memory": len(images).bit_length(),
+        "row": max(len(image.rows) for image in images.values()).bit_length(),
+        "data": max(image.width for image in images.values()),
+    }
+
+
+def rows_of(images: Mapping[str, Image]) -> Iterator[tuple[int, int, int]]:
+    """(memory, row, data) for every row."""
+    for memory, image in enumerate(images.values()):
+        for row, data in enumerate(image.rows):
+            yield memory, row, data

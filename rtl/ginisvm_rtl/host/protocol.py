@@ -1,0 +1,142 @@
+"""What the frames say. docs/ports.md describes the conversation.
+
+A reply's checksum covers its request as well. A late, repeated or misplaced reply therefore
+fails like a corrupt one, and the hardware need not remember a tag.
+"""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ginisvm.arrays import Ints
+from ginisvm.fixed.machine import FixedMachine
+
+from .frames import CHECK_BITS, SEPTET, Bits, wire_length
+
+VERSION = 1
+HEADER = {"version": 3, "kind": 3, "user": 1, "tag": 7}
+ACCEPTED = Bits.of([(VERSION, 3), (1, 4)])
+REFUSED = Bits.of([(VERSION, 3), (0, 4)])
+INBOX_BYTES = 511
+"""How many bytes of requests can wait while the board works on an earlier one."""
+
+IDENTITY_BITS = 32
+ABOUT = {
+    "identity": IDENTITY_BITS,
+    "writable": 1,
+    "value_signed": 1,
+    "value_bits": 7,
+    "n_values": 12,
+    "label_bits": 4,
+    "gain_bits": 5,
+}
+
+
+class Kind(IntEnum):
+    HELLO = 0
+    SAMPLE = 1
+    GAIN = 2
+    SHAPE = 3  # this and the next two: in a writable build only
+    ROW = 4
+    IDENTITY = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class About:
+    """The reply to HELLO: which model is loaded, and how long the other frames are."""
+
+    identity: int
+    writable: int
+    value_signed: int
+    value_bits: int
+    n_values: int
+    label_bits: int
+    gain_bits: int  # zero where the decoder has no gain
+
+    @classmethod
+    def from_bits(cls, payload: Bits) -> Self:
+        return cls(**dict(zip(ABOUT, payload.cut(ABOUT.values()), strict=True)))
+
+    def to_bits(self) -> Bits:
+        return Bits.of((asdict(self)[name], width) for name, width in ABOUT.items())
+
+    @property
+    def answer_widths(self) -> list[int]:
+        """Of the values, the label and `user`."""
+        return [self.value_bits] * self.n_values + [self.label_bits, 1]
+
+
+class Answer(NamedTuple):
+    values: list[int]
+    label: int
+    user: bool
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: Kind
+    payload: Bits = Bits()
+    reply_bits: int = 0
+    user: bool = False
+    tag: int = 0
+
+    @cached_property
+    def wire(self) -> bytes:
+        return (self._body + self._body.checksum()).to_wire()
+
+    @property
+    def reply_length(self) -> int:
+        """In bytes."""
+        return wire_length(SEPTET + self.reply_bits + CHECK_BITS)
+
+    def reply(self, payload: Bits) -> bytes:
+        """The frame in which a board accepts this request and returns `payload`."""
+        body = ACCEPTED + payload
+        return (body + (self._body + body).checksum()).to_wire()
+
+    def read_reply(self, frame: bytes) -> Bits | None:
+        """The payload, or None unless `frame` is an intact reply to this very request."""
+        _, value = Bits.from_wire(frame).cut([SEPTET, self.reply_bits])
+        payload = Bits(value, self.reply_bits)
+        return payload if frame == self.reply(payload) else None
+
+    @cached_property
+    def _body(self) -> Bits:
+        header = (VERSION, self.kind, self.user, self.tag)
+        return Bits.of(zip(header, HEADER.values(), strict=True)) + self.payload
+
+
+def hello() -> Request:
+    """Empties the core, ends any sequence, and must come first and after any refusal."""
+    return Request(Kind.HELLO, reply_bits=sum(ABOUT.values()))
+
+
+def sample(words: Iterable[int], input_bits: int, about: About, *, user: bool = True) -> Request:
+    """`user` ends a sequence."""
+    payload = Bits.of((word, input_bits) for word in words)
+    return Request(Kind.SAMPLE, payload, sum(about.answer_widths), user)
+
+
+def read_answer(payload: Bits, about: About) -> Answer:
+    *values, label, user = payload.cut(about.answer_widths)
+    sign = about.value_signed << about.value_bits - 1
+    return Answer([(value ^ sign) - sign for value in values], label, bool(user))
+
+
+def expected_exchanges(fixed: FixedMachine, about: About, codes: Ints) -> list[tuple[bytes, bytes]]:
+    """(request, the one right reply) for HELLO and then each row of input words.
+
+    A bench needs no more to check a netlist: send a request, await its reply, and compare.
+    """
+    exchanges = [(hello().wire, hello().reply(about.to_bits()))]
+    for words in codes:
+        answer = fixed.respond(words[np.newaxis])
+        fields = [*answer["values"][0], answer["labels"][0], 1]
+        request = sample(words, fixed.input_format.bits, about)
+        payload = Bits.of(zip(fields, about.answer_widths, strict=True))
+        exchanges.append((request.wire, request.reply(payload)))
+    return exchanges
