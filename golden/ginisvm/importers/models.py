@@ -7,8 +7,11 @@ from ..machine import KernelMachine
 
 
 def as_machine(model: Any) -> KernelMachine:
+    """The floating-point machine that gives `model`'s own decision values and labels."""
     if isinstance(model, KernelMachine):
         return model
-    if isinstance(getattr(model, "machine_", None), KernelMachine):
-        return model.machine_
-    raise InputError(f"{type(model).__name__} is not a fitted kernel machine")
+    if not hasattr(model, "fit"):
+        raise InputError(f"a {type(model).__name__} is not a floating-point kernel machine")
+    from .estimators import from_estimator  # scikit-learn is slow to import
+
+    return from_estimator(model)

@@ -10,6 +10,7 @@ from ...errors import InputError
 from ...storage.registry import stored
 from ..integers import check_range
 from ..scaler import Scaler
+from .base import Values
 
 # At run time the margin can shrink to a sixteenth of the built one, or grow to eight times it.
 _ROOM_ABOVE, _ROOM_BELOW = 4, 3
@@ -65,6 +66,9 @@ class FixedWaterFilling:
     def check(self, *, n_scores: int, n_classes: int) -> None:
         if n_classes < 2 or not (n_scores == n_classes or (n_scores, n_classes) == (1, 2)):
             raise InputError(f"water-filling cannot make {n_classes} classes of {n_scores} scores")
+
+    def values(self, *, n_scores: int, n_classes: int, score_bits: int) -> Values:
+        return Values(n_classes, self.bits + 1, signed=False)
 
     def decode(self, scores: Ints, rounding: str) -> dict[str, Ints]:
         if scores.shape[1] == 1:

@@ -1,0 +1,58 @@
+"""Decoders that only compare scores. The core names the label, and the host does the rest."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from ...arrays import Floats, Ints, in_chunks
+from ...decoders.code_voting import CodeVoting
+from ...decoders.largest_score import LargestScore
+from ...decoders.signed_score import SignedScore
+from ...errors import InputError
+from ...storage.registry import stored
+from ..integers import signed_bits
+from .base import Values
+
+ScoreRule: TypeAlias = LargestScore | SignedScore | CodeVoting
+
+
+@stored("fixed-scores")
+@dataclass(frozen=True, eq=False)
+class FixedScores:
+    """Comparisons do not care for scale, so the floating-point `rule` holds for integers as it is.
+
+    The values are the scores, from which the host makes any probabilities. Voting without
+    probabilities sends each class's tally instead. Two classes may share a single score, as in
+    water-filling.
+    """
+
+    rule: ScoreRule
+
+    @property
+    def sends_tallies(self) -> bool:
+        return isinstance(self.rule, CodeVoting) and self.rule.platt is None
+
+    def check(self, *, n_scores: int, n_classes: int) -> None:
+        if not self.rule.fits(self._widened(np.empty((0, n_scores))).shape[1], n_classes):
+            name = type(self.rule).__name__
+            raise InputError(f"{name} cannot make {n_classes} classes of {n_scores} scores")
+
+    def values(self, *, n_scores: int, n_classes: int, score_bits: int) -> Values:
+        if self.sends_tallies:
+            return Values(n_classes, signed_bits(n_scores), signed=True)
+        return Values(n_scores, score_bits, signed=True)
+
+    def decode(self, scores: Ints, rounding: str) -> dict[str, Ints]:
+        labels, values = self.rule.labels(self._widened(scores)), scores
+        if isinstance(self.rule, CodeVoting) and self.sends_tallies:
+            values = self.rule.tallies(np.sign(scores).astype(float)).astype(np.int64)
+        return {"labels": labels, "values": values}
+
+    def probabilities(self, values: Ints, score_scale: float) -> Floats:
+        scores = self._widened(values * score_scale)
+        return in_chunks(self.rule.probabilities, scores, cells_per_row=scores.shape[1])
+
+    def _widened(self, scores: np.ndarray) -> np.ndarray:
+        shared = isinstance(self.rule, LargestScore) and scores.shape[1] == 1
+        return np.hstack([np.zeros_like(scores), scores]) if shared else scores

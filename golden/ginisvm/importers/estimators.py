@@ -1,0 +1,162 @@
+"""Fitted estimators, ours and scikit-learn's, alone or in a pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+from sklearn.utils.validation import check_is_fitted
+
+from ..arrays import Labels
+from ..decoders.base import Decoder
+from ..decoders.code_voting import CodeVoting, one_vs_one
+from ..decoders.largest_score import LargestScore
+from ..decoders.signed_score import SignedScore
+from ..errors import InputError
+from ..inputs import InputSteps
+from ..kernels import Kernel, dense
+from ..learners.expansions import Expansion, svm_expansion, svm_kernel
+from ..machine import KernelMachine
+from .linear import folded
+from .probabilities import NormalizedSigmoids, PairwiseCoupling
+from .scalers import SCALERS, chained, scaler_steps
+
+_KERNEL_SVMS = (SVC, NuSVC, SVR, NuSVR, OneClassSVM)
+_LINEAR_SVMS = (LinearSVC, LinearSVR)
+
+
+def from_estimator(model: Any) -> KernelMachine:
+    if isinstance(model, Pipeline):
+        return _from_pipeline(model)
+    _require_fitted(model)
+    if isinstance(getattr(model, "machine_", None), KernelMachine):
+        return model.machine_
+    if hasattr(model, "best_estimator_"):
+        return from_estimator(model.best_estimator_)
+    if isinstance(model, OneVsRestClassifier):
+        return _from_one_vs_rest(model)
+    if isinstance(model, _KERNEL_SVMS):
+        return folded(_machine(model, svm_kernel(model), svm_expansion(model), _decoder(model)))
+    if isinstance(model, _LINEAR_SVMS):
+        return _from_linear(model)
+    raise InputError(
+        f"{type(model).__name__} cannot be imported; {_listed(_KERNEL_SVMS + _LINEAR_SVMS)} can, "
+        "alone, in a OneVsRestClassifier or in a Pipeline"
+    )
+
+
+def _from_pipeline(pipeline: Pipeline) -> KernelMachine:
+    steps = _flat_steps(pipeline)
+    if not steps:
+        raise InputError("the pipeline holds no model")
+    *scalers, final = steps
+    for scaler in scalers:
+        if not isinstance(scaler, SCALERS):
+            raise InputError(
+                f"the pipeline's {type(scaler).__name__} is not an affine scaler "
+                f"({_listed(SCALERS)}): apply it to the rows yourself, and import the later steps"
+            )
+        _require_fitted(scaler)
+    machine = from_estimator(final)
+    stages = [*map(scaler_steps, scalers), machine.inputs]
+    if len({stage.n_features for stage in stages}) > 1:
+        raise InputError("the pipeline's steps were fitted on different numbers of features")
+    return replace(machine, inputs=reduce(chained, stages))
+
+
+def _flat_steps(step: Any) -> list[Any]:
+    if isinstance(step, Pipeline):
+        return [leaf for _, inner in step.steps for leaf in _flat_steps(inner)]
+    return [] if step in (None, "passthrough") else [step]
+
+
+def _from_linear(model: Any) -> KernelMachine:
+    vectors = np.atleast_2d(dense(model.coef_))
+    count = len(vectors)
+    expansion = Expansion(vectors, np.eye(count), np.broadcast_to(model.intercept_, count))
+    decoder = SignedScore() if count == 1 else LargestScore()
+    return _machine(model, Kernel("linear"), expansion, decoder)
+
+
+def _from_one_vs_rest(model: OneVsRestClassifier) -> KernelMachine:
+    if model.multilabel_:
+        raise InputError("a multilabel model cannot be imported: the core gives each row one label")
+    first, *others = parts = [from_estimator(part) for part in model.estimators_]
+    if not all(isinstance(part.decoder, SignedScore) for part in parts):
+        raise InputError(
+            "one-vs-rest is imported over SVMs only: train this learner on all classes"
+        )
+    if any(part.kernel != first.kernel or not _alike(part.inputs, first.inputs) for part in others):
+        raise InputError("the one-vs-rest machines differ in kernel or scaling, and cannot be one")
+    platts = [getattr(part.decoder, "platt", None) for part in parts]
+    decoder: Decoder = SignedScore(platt=platts[0])
+    if others:
+        sigmoids = [(platt.slopes, platt.offsets) for platt in platts if platt]
+        decoder = LargestScore(platt=NormalizedSigmoids(*np.hstack(sigmoids)) if sigmoids else None)
+    return replace(first, **_side_by_side(parts)._asdict(), decoder=decoder, classes=model.classes_)
+
+
+def _side_by_side(parts: Sequence[KernelMachine]) -> Expansion:
+    """Machines of one score each. A vector that several of them use is stored once."""
+    vectors, column = np.unique(np.vstack([p.vectors for p in parts]), axis=0, return_inverse=True)
+    row = np.repeat(np.arange(len(parts)), [len(part.vectors) for part in parts])
+    weights = np.zeros((len(parts), len(vectors)))
+    np.add.at(weights, (row, column.ravel()), np.concatenate([part.weights[0] for part in parts]))
+    return Expansion(vectors, weights, np.concatenate([part.intercepts for part in parts]))
+
+
+def _decoder(svm: Any) -> Decoder:
+    if not is_classifier(svm):
+        return SignedScore()
+    # The public names of the sigmoids' parameters warn that they are deprecated.
+    slopes, offsets = getattr(svm, "_probA", np.empty(0)), getattr(svm, "_probB", np.empty(0))
+    if len(svm.classes_) == 2:  # scikit-learn turns LIBSVM's score round, but not its rules
+        return SignedScore(1, PairwiseCoupling(slopes, -offsets) if len(slopes) else None)
+    if svm.break_ties:
+        raise InputError(
+            "break_ties=True settles tied votes by the scores' sizes, and the core by class "
+            "order: call set_params(break_ties=False), which needs no new fit"
+        )
+    platt = PairwiseCoupling(slopes, offsets) if len(slopes) else None
+    return CodeVoting(one_vs_one(len(svm.classes_)), platt=platt)
+
+
+def _machine(model: Any, kernel: Kernel, expansion: Expansion, decoder: Decoder) -> KernelMachine:
+    names = getattr(model, "feature_names_in_", None)
+    return KernelMachine(
+        inputs=replace(InputSteps.identity(model.n_features_in_), names=names),
+        kernel=kernel,
+        **expansion._asdict(),
+        decoder=decoder,
+        classes=_classes(model),
+    )
+
+
+def _classes(model: Any) -> Labels:
+    if isinstance(model, OneClassSVM):
+        return np.array([-1, 1])
+    return getattr(model, "classes_", np.empty(0))
+
+
+def _alike(first: InputSteps, second: InputSteps) -> bool:
+    parts = ("scale", "offset", "low", "high")
+    return all(np.array_equal(getattr(first, part), getattr(second, part)) for part in parts)
+
+
+def _require_fitted(model: Any) -> None:
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        raise InputError(f"the {type(model).__name__} is not fitted: call fit first") from None
+    except (AttributeError, TypeError):
+        raise InputError(f"{model!r:.60} is not a scikit-learn estimator") from None
+
+
+def _listed(types: Sequence[type]) -> str:
+    return ", ".join(each.__name__ for each in types)

@@ -1,0 +1,15 @@
+"""A linear score needs one vector, however many support vectors it was trained with."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..machine import KernelMachine
+
+
+def folded(machine: KernelMachine) -> KernelMachine:
+    """The same scores from one vector each, where the kernel is linear and that is fewer."""
+    n_scores, n_vectors = machine.weights.shape
+    if getattr(machine.kernel, "kind", None) != "linear" or n_vectors <= n_scores:
+        return machine
+    return replace(machine, vectors=machine.weights @ machine.vectors, weights=np.eye(n_scores))
