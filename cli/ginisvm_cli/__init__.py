@@ -1,0 +1,1 @@
+"""The `ginisvm` command. Nothing here is for import by other programs."""

@@ -11,15 +11,20 @@ from amaranth.lib import data, wiring
 
 from ginisvm.errors import InputError
 from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
+from ginisvm.progress import Progress, silent
 
 from .core import Core
 
 DEFAULT_NAME = "ginisvm_core"
 
 
-def core_verilog(core: Core, *, name: str = DEFAULT_NAME) -> str:
+def core_verilog(core: Core, *, name: str = DEFAULT_NAME, progress: Progress = silent) -> str:
+    task = "generating Verilog (the first time ever, Yosys compiles for a minute)"
+    progress(task, 0, 0)
+    body = component_verilog(core, name=name)
+    progress(task, 1, 1)
     header = "".join(f"// {line}".rstrip() + "\n" for line in _describe(core, name))
-    return header + "\n" + component_verilog(core, name=name)
+    return header + "\n" + body
 
 
 def component_verilog(component: wiring.Component, *, name: str) -> str:
@@ -64,7 +69,7 @@ def _describe(core: Core, name: str) -> list[str]:
         f"A sample every {core.cycles_per_sample} cycles, with a latency of {core.latency}.",
         "",
         "rst is synchronous and active high. A transfer happens in each cycle in which a stream's",
-        "valid and ready are both high. Send one input word a transfer, with last on the final one.",
+        "valid and ready are both high. Send one input word a transfer, with last on the final.",
         f"Each sample is answered by {core.n_values} transfers, each with the label.",
     ]
     if isinstance(fixed.decoder, FixedWaterFilling):

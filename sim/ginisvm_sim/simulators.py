@@ -96,6 +96,12 @@ def check_simulator(simulator: str) -> None:
         raise InputError(f"the simulator is {' or '.join(_COMPILERS)}, not {simulator!r}")
 
 
+def require_simulator(simulator: str, progress: Progress = silent) -> None:
+    """Install it now, if need be, rather than in the middle of long work."""
+    check_simulator(simulator)
+    (ICARUS if simulator == "icarus" else VERILATOR).require(progress)
+
+
 def _icarus(
     inputs: list[str], top: str, folder: Path, waves: bool, progress: Progress
 ) -> tuple[str, ...]:

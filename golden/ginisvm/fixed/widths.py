@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from .integers import check_range
+from .machine import FixedMachine
 
 WIDTH_LIMITS = {
     "vector_bits": (1, 16),
@@ -34,3 +35,16 @@ def given_widths(**widths: int | None) -> dict[str, int]:
     for name, bits in given.items():
         check_range(name, bits, *WIDTH_LIMITS[name])
     return {name: int(bits) for name, bits in given.items()}
+
+
+def widths_of(fixed: FixedMachine) -> dict[str, int]:
+    """Those that it has: a decoder that hands out scores has no `probability_bits`."""
+    widths = {
+        "input_bits": fixed.input_format.bits,
+        "vector_bits": fixed.vector_format.bits,
+        "weight_bits": fixed.weight_format.bits,
+        "intercept_bits": fixed.intercept_bits,
+        "kernel_bits": fixed.kernel.bits,
+        "probability_bits": getattr(fixed.decoder, "bits", None),
+    }
+    return {name: bits for name, bits in widths.items() if bits is not None}

@@ -135,9 +135,7 @@ def _sources(cases: list[Case], product_verilog: str | None, progress: Progress)
     cores = list(dict.fromkeys(case.core for case in cases))
     sources = {cores[0]: product_verilog} if product_verilog is not None else {}
     for core in cores[len(sources) :]:
-        progress("generating Verilog to simulate", len(sources), len(cores))
-        sources[core] = core_verilog(core)
-        progress("generating Verilog to simulate", len(sources), len(cores))
+        sources[core] = core_verilog(core, progress=progress)
     return sources
 
 

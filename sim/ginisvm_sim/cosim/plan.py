@@ -39,6 +39,20 @@ _USUAL_LEVELS = {
 _WATER_FILLING_ONLY = ("dry-impulses", "decode-margin")
 
 
+def parse_disturbance(text: str) -> tuple[str, float]:
+    """The kind and the level of `kind=level`."""
+    kind, level = split_level(text)
+    if kind not in DISTURBANCE_UNITS:
+        raise InputError(f"noise must be one of {', '.join(DISTURBANCE_UNITS)}, not {kind!r}")
+    if kind in NOISE_UNITS:
+        Noise(kind, level)
+    elif kind == "stalls" and not 0 <= level <= 0.95:
+        raise InputError(f"a level of stalls is from 0 to 0.95, not {level:g}")
+    elif kind == "resets" and level not in range(1001):
+        raise InputError(f"a level of resets is a whole number up to 1000, not {level:g}")
+    return kind, level
+
+
 @dataclass(frozen=True)
 class Planner:
     product: Core
@@ -51,7 +65,7 @@ class Planner:
 
     def asked(self, disturbances: Sequence[str], rows: Ints) -> list[Case]:
         """From `kind=level` texts."""
-        return [self._case(*split_level(text), rows) for text in dict.fromkeys(disturbances)]
+        return [self._case(*parse_disturbance(text), rows) for text in dict.fromkeys(disturbances)]
 
     def usual(self, rows: Ints) -> list[Case]:
         """Every kind that applies. A level too low to touch a small model is raised."""
@@ -88,12 +102,6 @@ class Planner:
             return core, Noise(kind, level).apply(core.fixed, X, seed=self.seed)
         if kind == "decode-margin":
             fixed = fixed.with_decode_margin(level * getattr(fixed.decoder, "decode_margin", 1))
-        elif kind == "stalls" and not 0 <= level <= 0.95:
-            raise InputError(f"a level of stalls is from 0 to 0.95, not {level:g}")
-        elif kind == "resets" and level not in range(1001):
-            raise InputError(f"a level of resets is a whole number up to 1000, not {level:g}")
-        elif kind not in (*DISTURBANCE_UNITS, "clean"):
-            raise InputError(f"noise must be one of {', '.join(DISTURBANCE_UNITS)}, not {kind!r}")
         return core, Damaged(fixed, fixed.encode(X))
 
 

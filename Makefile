@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+# Recipes read these from the environment, so that a path with spaces or quotes stays one word.
+DATA ?= digits
+BOARD ?= icebreaker
+export DATA BOARD
+
+.DEFAULT_GOAL := help
+.PHONY: help setup sim test test-slow lint lock clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+	@echo
+	@echo '  DATA=my.csv chooses the table, BOARD=name the board, and ARGS="..." adds flags.'
+
+setup: $(READY) ## Create the environment and fetch Icarus Verilog (other targets do it too)
+	@$(BIN)/ginisvm doctor --install
+
+sim: $(READY) ## Train, quantize, generate the RTL and verify it under noise
+	$(BIN)/ginisvm run "$$DATA" $(ARGS)
+
+test: $(READY) ## Run the tests, but for the slow ones
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow" $(ARGS)
+
+test-slow: $(READY) ## Run the tests that synthesize, route, prove or install
+	$(BIN)/pytest -n auto --dist worksteal -m slow $(ARGS)
+
+lint: $(READY) ## Run ruff, mypy and import-linter
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: $(READY) ## Bring requirements.lock into line with pyproject.toml
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+		--no-annotate --custom-compile-command "make lock" -o requirements.lock pyproject.toml
+
+clean: ## Remove results and caches, but not the environment
+	rm -rf build dist .hypothesis .*_cache
+
+# uv is ten times faster, but only pip knows the mirror that a user may have configured.
+$(READY): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ginisvm needs Python 3.11 or later: name one with make PYTHON=...")'
+	@echo "Setting up $(VENV) ..." >&2
+	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@{ $(BIN)/python -m pip install --quiet --constraint requirements.lock uv && \
+		$(BIN)/uv pip install --quiet --python $(VENV) -r requirements.lock -e .; } || \
+		$(BIN)/python -m pip install --quiet -r requirements.lock -e .
+	@touch $@

@@ -1,0 +1,35 @@
+"""`ginisvm quantize`"""
+
+from dataclasses import asdict
+
+from ginisvm.tables.options import ReadOptions
+
+from .. import terminal
+from ..flag_groups import with_flag_groups
+from ..options import Data, Model, Output, WidthFlags
+from ..table_options import reads_tables
+
+
+@with_flag_groups
+@reads_tables
+def quantize(
+    model: Model, data: Data, *, output: Output, widths: WidthFlags, reading: ReadOptions
+) -> None:
+    """Turn MODEL into fixed point. DATA, its training rows, sets ranges and open widths."""
+    from ginisvm.fixed import quantization
+    from ginisvm.fixed.fidelity import Fidelity
+
+    from .. import steps, summaries
+
+    steps.refuse_to_overwrite(output, model, data)
+    machine = steps.load_float(model)
+    table = steps.read(data, reading, like=machine)
+    with terminal.progress() as progress:
+        fixed = quantization.quantize(machine, table.X, **asdict(widths), progress=progress)
+    fixed.save(output)
+    fidelity = Fidelity.of(fixed, machine, table.X)
+    terminal.say(f"{output}: {summaries.describe_quantization(summaries.of_quantization(fixed))}")
+    terminal.say(
+        f"On these rows it agrees with float on {terminal.share(fidelity.agreement)} of labels, "
+        f"with a mean largest probability error of {fidelity.probability_error:.4f}."
+    )

@@ -1,0 +1,46 @@
+"""A run's folder changes all at once, and only when the run has an outcome."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ginisvm.errors import InputError
+
+SUMMARY = "summary.json"
+
+
+@contextmanager
+def results_folder(out: Path) -> Iterator[Path]:
+    """Yields a folder to write in. If the block ends normally, its files move into `out`."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file, and the results need a folder")
+    out.mkdir(parents=True, exist_ok=True)
+    draft = out / ".draft"
+    try:
+        lock = FileLock(out / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another run is writing to {out}: wait, or give another --out") from None
+    with lock:
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            yield draft
+            _publish(draft, out)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _publish(draft: Path, out: Path) -> None:
+    # An earlier run's bitstream would pass for this model's.
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        earlier = json.loads((out / SUMMARY).read_text())["build"]["bitstream"]
+        (out / Path(earlier).name).unlink()
+    for file in sorted(draft.rglob("*"), key=lambda file: file.name == SUMMARY):
+        if file.is_file():
+            target = out / file.relative_to(draft)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
