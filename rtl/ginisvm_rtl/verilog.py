@@ -47,6 +47,14 @@ def check_module_name(name: str) -> None:
         raise InputError(f"{name!r} cannot name a Verilog module: it is a keyword")
 
 
+def quoted(name: object) -> str:
+    """A user's name as a JSON string that can neither leave a comment nor direct a tool."""
+    directives = r"[/`]|(?=synthesis|synopsys|pragma|verilator|translate_)."
+    return re.sub(
+        directives, lambda found: f"\\u{ord(found[0]):04x}", json.dumps(str(name)), flags=re.I
+    )
+
+
 @cache
 def _keywords() -> frozenset[str]:
     return frozenset(files(__package__).joinpath("verilog_keywords.txt").read_text().split())
@@ -80,9 +88,8 @@ def _describe(core: Core, name: str) -> list[str]:
             f"{unit} / margin. Otherwise tie set_gain__valid low.",
         ]
     lines += ["", "Payloads:", *_describe_payloads(core)]
-    # JSON escapes line breaks and all that is not ASCII, so a name cannot leave its comment.
     lines += ["", "Labels:"]
-    lines += [f"  {index}: {json.dumps(str(label))}" for index, label in enumerate(fixed.classes)]
+    lines += [f"  {index}: {quoted(label)}" for index, label in enumerate(fixed.classes)]
     return lines + _describe_inputs(core)
 
 
@@ -101,6 +108,6 @@ def _describe_inputs(core: Core) -> list[str]:
     gains, biases, lows, highs = core.fixed.input_map()
     names = core.fixed.inputs.names or range(core.fixed.n_features)
     return ["", "Input words, in order: round(x * gain + bias), held to low ... high."] + [
-        f"  {json.dumps(name)}: gain {gain:.17g}, bias {bias:.17g}, {low} ... {high}"
+        f"  {quoted(name)}: gain {gain:.17g}, bias {bias:.17g}, {low} ... {high}"
         for name, gain, bias, low, high in zip(names, gains, biases, lows, highs, strict=True)
     ]

@@ -1,0 +1,74 @@
+import os
+import sys
+import time
+
+import pytest
+
+from ginisvm.errors import CheckError
+from ginisvm_rtl.tools import programs
+from ginisvm_rtl.tools.processes import Command, run
+from ginisvm_rtl.tools.programs import VERILATOR
+
+
+def python(code, folder, **options):
+    return Command([sys.executable, "-c", code], folder, "log", **options)
+
+
+def test_a_failing_tool_is_quoted(tmp_path):
+    with pytest.raises(CheckError, match="failed: ERROR: no room"):
+        run(python("print('ERROR: no room'); print('bye'); exit(1)", tmp_path))
+
+
+def test_a_missing_tool_is_named(tmp_path):
+    with pytest.raises(CheckError, match="cannot run no-such-tool"):
+        run(Command(["no-such-tool"], tmp_path, "log"))
+
+
+def test_a_tool_that_hangs_is_stopped(tmp_path):
+    with pytest.raises(CheckError, match="hung"):
+        run(python("import time; time.sleep(60)", tmp_path, timeout=0.1))
+
+
+def test_an_interruption_leaves_no_process(tmp_path):
+    command = python("import os, time; print(os.getpid(), flush=True); time.sleep(60)", tmp_path)
+    began = time.monotonic()
+
+    def interrupt_once_it_runs():
+        if command.output().endswith("\n") or time.monotonic() > began + 50:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(command, tick=interrupt_once_it_runs)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(command.output()), 0)
+
+
+@pytest.fixture
+def fake_verilator(tmp_path, monkeypatch):
+    monkeypatch.setenv("GINISVM_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    def install(version):
+        (tmp_path / "verilator").write_text(f"#!/bin/sh\necho Verilator {version} 2025-01-01\n")
+        (tmp_path / "verilator").chmod(0o755)
+        return tmp_path / "verilator"
+
+    return install
+
+
+def test_a_program_on_the_path_must_be_new_enough(fake_verilator):
+    fake_verilator("5.006")
+    assert VERILATOR.find() is None
+    assert fake_verilator("5.036") == VERILATOR.find()
+
+
+def test_a_failed_download_says_what_to_do(fake_verilator, monkeypatch):
+    def offline(command):
+        raise CheckError("dns error")
+
+    monkeypatch.setattr(programs, "run", offline)
+    said = []
+    with pytest.raises(CheckError, match=r"connect to the network, or put verilator 5\.036"):
+        VERILATOR.require(lambda task, *_: said.append(task))
+    assert "from conda-forge" in said[0]
+    assert VERILATOR.find() is None
