@@ -3,57 +3,54 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
-import typer
+from typer import Option
 
 from ginisvm.tables.options import ReadOptions
 
+from .flag_groups import with_flag_groups
 
-def _flag(field: str, kind: Any, metavar: str | None, help: str, *names: str) -> inspect.Parameter:
-    option = typer.Option(
-        *names or [f"--{field.replace('_', '-')}"],
-        metavar=metavar,
-        help=help,
-        show_default=False,
-        rich_help_panel="Reading the table (a COLUMN is a name, or a number counted from 1)",
-    )
-    annotation = Annotated[kind | None, option]
-    return inspect.Parameter(
-        field, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
+_PANEL = "Reading the table (a COLUMN is a name, or a number counted from 1)"
+_flag = functools.partial(Option, rich_help_panel=_PANEL, show_default=False)
+_column = functools.partial(_flag, metavar="COLUMN")
+
+_Text = str | None
+_Columns = list[str] | None
 
 
-_FLAGS = (
-    _flag("label", str, "COLUMN", "The column of classes. The last one, unless given."),
-    _flag("drop", list[str], "COLUMN", "Leave a column out. Repeat it, or list several: a,b."),
-    _flag("group", str, "COLUMN", "The column that names each row's sequence."),
-    _flag("keep", list[str], "COLUMN", "Learn from a column although it looks like an id."),
-    _flag("text", list[str], "COLUMN", "Read a column as categories rather than numbers."),
-    _flag("header", bool, None, "Whether the first row names the columns.", "--header/--no-header"),
-    _flag("skip_rows", int, "N", "The number of lines above the table."),
-    _flag("separator", str, "CHAR", "What stands between cells: a character, tab or space."),
-    _flag("decimal", str, "CHAR", "The decimal mark: a point or a comma."),
-    _flag("encoding", str, "NAME", "The text encoding, such as cp1251 or shift_jis."),
-    _flag("sheet", str, "NAME", "The sheet of a workbook, or the table of an .npz file."),
-)
+@dataclass(frozen=True)
+class _TableFlags:
+    label: Annotated[_Text, _column(help="The classes. The last column, unless given.")] = None
+    drop: Annotated[_Columns, _column(help="Leave it out. Repeat, or list several: a,b.")] = None
+    group: Annotated[_Text, _column(help="The column that names each row's sequence.")] = None
+    keep: Annotated[_Columns, _column(help="Learn from it, although it looks like an id.")] = None
+    text: Annotated[_Columns, _column(help="Read it as categories rather than numbers.")] = None
+    header: Annotated[bool | None, _flag(help="Whether the first row names the columns.")] = None
+    skip_rows: Annotated[int | None, _flag(metavar="N", help="Lines above the table.")] = None
+    separator: Annotated[_Text, _flag(metavar="CHAR", help="A character, tab or space.")] = None
+    decimal: Annotated[_Text, _flag(metavar="CHAR", help="A point or a comma.")] = None
+    encoding: Annotated[_Text, _flag(metavar="NAME", help="Such as cp1251 or shift_jis.")] = None
+    sheet: Annotated[_Text, _flag(metavar="NAME", help="Of a workbook, or an .npz array.")] = None
+
+    def options(self) -> ReadOptions:
+        fields = asdict(self)
+        fields.update({name: tuple(fields[name] or ()) for name in ("drop", "keep", "text")})
+        return ReadOptions(**fields)
 
 
 def reads_tables(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Replace a command's parameter `reading: ReadOptions` by the flags. Put it below Typer's."""
-    signature = inspect.signature(command, eval_str=True)
+    """`with_flag_groups`, for a command that also has the parameter `reading: ReadOptions`."""
 
     @functools.wraps(command)
-    def with_flags(*args: Any, **kwargs: Any) -> Any:
-        given = {flag.name: kwargs.pop(flag.name, None) for flag in _FLAGS}
-        fields: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in given.items()
-            if value is not None
-        }
-        return command(*args, reading=ReadOptions(**fields), **kwargs)
+    def with_options(*, reading: _TableFlags, **others: Any) -> Any:
+        return command(reading=reading.options(), **others)
 
-    parameters = [p for p in signature.parameters.values() if p.name != "reading"] + list(_FLAGS)
-    with_flags.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {p.name: p.annotation for p in parameters}
-    return with_flags
+    signature = inspect.signature(command, eval_str=True)
+    parameters = [
+        p.replace(annotation=_TableFlags if p.name == "reading" else p.annotation)
+        for p in signature.parameters.values()
+    ]
+    with_options.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return with_flag_groups(with_options)

@@ -14,7 +14,7 @@ def invoke(*arguments):
 
     @app.command()
     @reads_tables
-    def command(data: str, reading: ReadOptions, seed: int = 0):
+    def command(data: str, *, reading: ReadOptions, seed: int = 0):
         seen.append((data, reading, seed))
 
     assert CliRunner().invoke(app, arguments).exit_code == 0
