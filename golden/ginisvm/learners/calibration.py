@@ -27,6 +27,21 @@ def stratified_folds(labels: Ints, n_folds: int, seed: int | None) -> list[tuple
     return [(np.setdiff1d(everyone, held), held) for held in hands] or [(everyone, everyone)]
 
 
+def grouped_folds(labels: Ints, groups: Ints, n_folds: int, seed: int) -> list[tuple[Ints, Ints]]:
+    """The same, with each group's rows on one side, unless no group can be spared."""
+    counts = np.zeros((groups.max() + 1, labels.max() + 1), np.int64)
+    np.add.at(counts, (groups, labels), 1)
+    present = np.flatnonzero(counts.any(axis=1))
+    folds = []
+    for _, hand in stratified_folds(counts[present].argmax(axis=1), n_folds, seed):
+        spared = present[hand]
+        lost = counts[spared].sum(axis=0) == counts.sum(axis=0)
+        held = np.isin(groups, spared[~counts[spared][:, lost].any(axis=1)])
+        if held.any():
+            folds.append((np.flatnonzero(~held), np.flatnonzero(held)))
+    return folds or stratified_folds(labels, n_folds, seed)
+
+
 def brier_losses(probabilities: Floats, shares: Floats) -> Floats:
     return np.square(probabilities - shares).sum(axis=1)
 

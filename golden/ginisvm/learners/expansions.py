@@ -50,5 +50,5 @@ def svm_expansion(svms: Any) -> Expansion:
     ends = np.cumsum([block.shape[1] for block in blocks])
     weights = [np.zeros((len(block), len(vectors))) for block in blocks]
     for wide, block, columns in zip(weights, blocks, np.split(position, ends[:-1]), strict=True):
-        np.add.at(wide, (slice(None), columns), block)
+        np.add.at(wide.T, columns, block.T)
     return Expansion(vectors, np.vstack(weights), np.concatenate([svm.intercept_ for svm in svms]))

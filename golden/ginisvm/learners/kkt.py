@@ -93,7 +93,7 @@ def _simplex_report(
     gaps, losses = potential.shortfalls(scores, P, shares)
     primal = np.vdot(weights, scores - estimator.intercept_ / margin) / 2 + costs @ losses
     bounded = (shares > 0) & (weights >= _AT_BOUND * costs[:, None] * shares)
-    return _report(costs @ gaps, primal, potential.violations(scores, P), weights, bounded)
+    return _report(float(costs @ gaps), primal, potential.violations(scores, P), weights, bounded)
 
 
 def _report(

@@ -7,7 +7,6 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-
 _TAYLOR = tuple(math.log(2) ** n / math.factorial(n) for n in range(14))  # of 2^x
 
 

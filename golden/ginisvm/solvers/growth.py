@@ -41,7 +41,7 @@ class Growth:
         """Products only approach zero. As many are set to it as the gap does not notice."""
         plain = self._certified(self._P)
         for negligible in (1e-3, 1e-6, 1e-9, 1e-12):
-            P = np.where(self._P < negligible, 0, self._P)
+            P = np.where(negligible > self._P, 0, self._P)
             sparse = self._certified(P / P.sum(axis=1, keepdims=True))
             if sparse.gap <= 1.01 * plain.gap:
                 return sparse

@@ -40,7 +40,7 @@ class Problem:
         product = self.kernel.product(weights) if product is None else product
         gaps, losses = self.potential.shortfalls(product + intercepts, P, self.targets)
         primal = np.vdot(weights, product) / 2 + self.costs @ losses
-        return Solution(P, intercepts, relative(self.costs @ gaps, primal))
+        return Solution(P, intercepts, relative(float(self.costs @ gaps), primal))
 
     def balanced(self, P: Floats) -> Floats:
         """P, or one nearby if the intercept needs the weights' columns to sum to zero."""

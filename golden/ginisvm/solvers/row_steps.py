@@ -92,7 +92,7 @@ class RowSteps:
         in_play = self._in_play[rows]
         block = self._block(rows, in_play)
         entry_costs = np.repeat(block.costs, np.diff(block.first_entry))
-        start, gains = block.P.copy(), []
+        start, gains = block.P.copy(), list[float]()
         while len(gains) < _MAX_SWEEPS and (not gains or gains[-1] > enough * gains[0]):
             order = self._random.permutation(len(rows))
             gain, work = sweep(block, self._curvature, self._penalty, self.intercepts, order)
@@ -150,4 +150,4 @@ class RowSteps:
 
         problem.kernel.for_each(some_rows, range(0, len(self.P), _SURVEY_ROWS))
         self._gaps *= problem.costs
-        return relative(self._gaps.sum(), problem.costs @ self._primals)
+        return relative(self._gaps.sum(), float(problem.costs @ self._primals))

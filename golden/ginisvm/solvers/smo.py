@@ -121,7 +121,7 @@ def _greedy_steps(hessian: Floats, gradient: Floats, mass: Floats, paired: bool,
     for _ in range(n):
         slopes, movers = _best_transfers(gradient, mass)
         both = slopes + slopes.T if paired else slopes
-        giver, taker = divmod(both.argmin(), len(both))
+        giver, taker = divmod(int(both.argmin()), len(both))
         if both[giver, taker] >= 0:
             return
         partner = movers[taker, giver] if paired else -1
