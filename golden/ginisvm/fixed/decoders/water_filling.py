@@ -46,13 +46,17 @@ class FixedWaterFilling:
     def one(self) -> int:
         return 1 << self.bits
 
+    @property
+    def gain_range(self) -> tuple[int, int]:
+        """The least and the greatest factor. Below it, a saturated gap would not count as dry."""
+        least = 1 << max(0, self.bits + self.gain.fraction_bits - self.gain.operand_bits)
+        return least, (1 << self.gain.factor_bits) - 1
+
     def with_margin(self, decode_margin: float, score_scale: float) -> Self:
         """The same hardware with another value in its gain register."""
         gain = self.gain
         unit = gain.factor_for(score_scale * self.one)
-        # Below this factor a saturated gap would no longer count as dry.
-        least = 1 << max(0, self.bits + gain.fraction_bits - gain.operand_bits)
-        most = (1 << gain.factor_bits) - 1
+        least, most = self.gain_range
         factor = 0
         if 0 < decode_margin < np.inf:
             factor = gain.factor_for(score_scale * self.one / decode_margin)
