@@ -5,12 +5,10 @@ from dataclasses import asdict
 from ginisvm.tables.options import ReadOptions
 
 from .. import terminal
-from ..flag_groups import with_flag_groups
 from ..options import Data, Model, Output, WidthFlags
 from ..table_options import reads_tables
 
 
-@with_flag_groups
 @reads_tables
 def quantize(
     model: Model, data: Data, *, output: Output, widths: WidthFlags, reading: ReadOptions

@@ -9,12 +9,10 @@ from ginisvm.errors import CheckError
 from ginisvm.tables.options import ReadOptions
 
 from .. import terminal
-from ..flag_groups import with_flag_groups
 from ..options import Data, FoldingFlags, Seed, SimulationFlags, TrainingFlags, WidthFlags
 from ..table_options import reads_tables
 
 
-@with_flag_groups
 @reads_tables
 def run(
     data: Data,

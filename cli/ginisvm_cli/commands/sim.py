@@ -9,12 +9,10 @@ from ginisvm.errors import CheckError, InputError
 from ginisvm.tables.options import ReadOptions
 
 from .. import terminal
-from ..flag_groups import with_flag_groups
 from ..options import DATA_HELP, FoldingFlags, Seed, SimulationFlags
 from ..table_options import reads_tables
 
 
-@with_flag_groups
 @reads_tables
 def sim(
     model: Annotated[Path | None, Argument(metavar="MODEL", help="A quantized model.")] = None,

@@ -3,12 +3,10 @@
 from ginisvm.tables.options import ReadOptions
 
 from .. import terminal
-from ..flag_groups import with_flag_groups
 from ..options import Data, Output, Seed, TrainingFlags
 from ..table_options import reads_tables
 
 
-@with_flag_groups
 @reads_tables
 def train(
     data: Data, *, output: Output, seed: Seed = 0, training: TrainingFlags, reading: ReadOptions

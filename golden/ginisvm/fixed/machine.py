@@ -170,17 +170,28 @@ class FixedMachine:
         `labels` and `values`. `impulses`, of shape (n, n_scores), are added to the scores.
         """
         stages = {"inputs": codes, **self._kernel_stages(codes)}
-        stages["scores"] = self._inject(self._weigh(stages["kernels"]), impulses)
-        return stages | self.decoder.decode(stages["scores"], self.rounding)
+        return stages | self.decide(self.weigh(stages["kernels"]), impulses)
 
     def respond(self, codes: Ints, impulses: Ints | None = None) -> dict[str, Ints]:
         """`trace` from `scores` onward, in memory that does not grow with rows × vectors."""
         scores = in_chunks(
-            lambda chunk: self._weigh(self._kernel_stages(chunk)["kernels"]),
-            codes,
-            cells_per_row=self.n_vectors,
+            lambda chunk: self.weigh(self.kernel_values(chunk)), codes, cells_per_row=self.n_vectors
         )
-        scores = self._inject(scores, impulses)
+        return self.decide(scores, impulses)
+
+    def kernel_values(self, codes: Ints) -> Ints:
+        """Shape (n, n_vectors)."""
+        return self._kernel_stages(codes)["kernels"]
+
+    def weigh(self, kernels: Ints) -> Ints:
+        """The scores of those kernel values."""
+        weights = self._weight_levels
+        sums = (kernels.astype(weights.dtype) @ weights.T).astype(np.int64)
+        return sums + (self.intercepts << self.intercept_shift)
+
+    def decide(self, scores: Ints, impulses: Ints | None = None) -> dict[str, Ints]:
+        if impulses is not None:
+            scores = saturate(scores + impulses, self.score_bits)
         return {"scores": scores} | self.decoder.decode(scores, self.rounding)
 
     def saturations(self, X: Any) -> dict[str, int]:
@@ -235,14 +246,6 @@ class FixedMachine:
         if self.kernel.scaler.operand_bits > _MAX_TABULATED_BITS:
             return self.kernel.of_operands(operands, self.rounding)
         return self._kernel_by_operand[operands]
-
-    def _weigh(self, kernels: Ints) -> Ints:
-        weights = self._weight_levels
-        sums = (kernels.astype(weights.dtype) @ weights.T).astype(np.int64)
-        return sums + (self.intercepts << self.intercept_shift)
-
-    def _inject(self, scores: Ints, impulses: Ints | None) -> Ints:
-        return scores if impulses is None else saturate(scores + impulses, self.score_bits)
 
     @cached_property
     def _vector_levels(self) -> np.ndarray:

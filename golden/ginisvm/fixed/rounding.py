@@ -31,10 +31,16 @@ class FrontEnd:
     kernel: Exponential | Power
 
 
-def check_quantizable(machine: KernelMachine) -> None:
+def hardware_kernel(machine: KernelMachine) -> Kernel:
     if not isinstance(machine.kernel, Kernel):
-        raise InputError("the hardware has rbf, poly and linear kernels, not one given as a "
-                         "callable or precomputed")  # fmt: skip
+        raise InputError(
+            "the hardware has rbf, poly and linear kernels, not a callable or precomputed one"
+        )
+    return machine.kernel
+
+
+def check_quantizable(machine: KernelMachine) -> None:
+    hardware_kernel(machine)
     check_hardware_size(n_features=machine.inputs.n_features, n_classes=len(machine.classes))
     if not len(machine.vectors):
         raise InputError("the model has no support vectors")
@@ -47,19 +53,19 @@ def round_machine(
     *,
     rounding: str = "nearest",
     prune: bool = True,
+    front: FrontEnd | None = None,
 ) -> FixedMachine:
     """Round every stored value to its nearest word. `rounding` is the datapath's own.
 
     `features` are training rows after `machine.inputs`; they set the ranges. With `prune`,
-    vectors whose weights all round to zero are left out.
+    vectors whose weights all round to zero are left out. `front` is a `front_end` made earlier.
     """
     check_quantizable(machine)
-    fit_front_end = _rbf_front_end if machine.kernel.kind == "rbf" else _power_front_end
     weights, intercepts = hardware_scores(machine)
     weight_format = closest_format(weights, widths.weight_bits, zero_level=widths.weight_bits > 1)
     return assemble(
         machine,
-        fit_front_end(machine, features, widths),
+        front or front_end(machine, features, widths),
         weight_format,
         weight_format.words(weights),
         intercepts,
@@ -67,6 +73,13 @@ def round_machine(
         rounding=rounding,
         prune=prune,
     )
+
+
+def front_end(machine: KernelMachine, features: Floats, widths: Widths) -> FrontEnd:
+    """It depends on the widths of inputs, vectors and kernel values alone."""
+    kernel = hardware_kernel(machine)
+    fit = _rbf_front_end if kernel.kind == "rbf" else _power_front_end
+    return fit(machine, kernel, features, widths)
 
 
 def hardware_scores(machine: KernelMachine) -> tuple[Floats, Floats]:
@@ -115,7 +128,9 @@ def assemble(
     )
 
 
-def _rbf_front_end(machine: KernelMachine, features: Floats, widths: Widths) -> FrontEnd:
+def _rbf_front_end(
+    machine: KernelMachine, source: Kernel, features: Floats, widths: Widths
+) -> FrontEnd:
     # Distances do not care where the origin is, so each feature is centred on the host.
     low = np.minimum(features.min(axis=0), machine.vectors.min(axis=0))
     high = np.maximum(features.max(axis=0), machine.vectors.max(axis=0))
@@ -125,7 +140,7 @@ def _rbf_front_end(machine: KernelMachine, features: Floats, widths: Widths) -> 
         features - centre, vectors, input_bits=widths.input_bits, vector_bits=widths.vector_bits
     )
     kernel = Exponential.approximating(
-        machine.kernel.gamma,
+        source.gamma,
         bits=widths.kernel_bits,
         input_scale=input_format.scale,
         vector_scale=vector_format.scale,
@@ -134,14 +149,15 @@ def _rbf_front_end(machine: KernelMachine, features: Floats, widths: Widths) -> 
     return FrontEnd(inputs, input_format, vector_format, vector_format.words(vectors), kernel)
 
 
-def _power_front_end(machine: KernelMachine, features: Floats, widths: Widths) -> FrontEnd:
+def _power_front_end(
+    machine: KernelMachine, source: Kernel, features: Floats, widths: Widths
+) -> FrontEnd:
     input_format = Format.reaching(widths.input_bits, radius_of(features), zero_level=True)
     # Up to two bits, symmetric levels are worth more than a zero among them.
     vector_format = closest_format(
         machine.vectors, widths.vector_bits, zero_level=widths.vector_bits > 2
     )
     vectors = vector_format.words(machine.vectors)
-    source = machine.kernel
     linear = source.kind == "linear"
     gamma, coef0, degree = (1.0, 0.0, 1) if linear else (source.gamma, source.coef0, source.degree)
     rounded = vector_format.values(vectors)
