@@ -12,4 +12,6 @@ def folded(machine: KernelMachine) -> KernelMachine:
     n_scores, n_vectors = machine.weights.shape
     if getattr(machine.kernel, "kind", None) != "linear" or n_vectors <= n_scores:
         return machine
-    return replace(machine, vectors=machine.weights @ machine.vectors, weights=np.eye(n_scores))
+    with np.errstate(over="ignore", invalid="ignore"):  # the machine refuses what is not finite
+        vectors = machine.weights @ machine.vectors
+    return replace(machine, vectors=vectors, weights=np.eye(n_scores))

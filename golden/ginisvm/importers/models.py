@@ -1,13 +1,41 @@
 """Finding the `KernelMachine` in whatever model a user hands over."""
 
-from typing import Any
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
 
 from ..errors import InputError
+from ..files import PathLike
+from ..fixed.integers import check_range
 from ..machine import KernelMachine
+from ..storage.model_file import load
+from ..tables.limits import MAX_BYTES, MAX_FEATURES
+
+_Parsed = TypeVar("_Parsed")
+
+_PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
+_PICKLE_START = b"\x80"
 
 
-def as_machine(model: Any) -> KernelMachine:
-    """The floating-point machine that gives `model`'s own decision values and labels."""
+def as_machine(
+    model: Any, *, ranges: PathLike | None = None, n_features: int | None = None
+) -> KernelMachine:
+    """The floating-point machine that gives `model`'s own decision values and labels.
+
+    `model` is a fitted estimator, ours or one of scikit-learn's SVMs, perhaps in a `Pipeline`
+    behind affine scalers; or the path of a model file, ours or LIBSVM's.
+
+    For LIBSVM, `ranges` is the file that `svm-scale -s` saved: the machine then takes unscaled
+    rows. `n_features` is needed only if the last features are zero in every support vector.
+    """
+    if isinstance(model, str | os.PathLike):
+        if not is_model_file(model):
+            return _from_libsvm(Path(model), ranges, n_features)
+        model = load(model)
+    if ranges is not None or n_features is not None:
+        raise InputError("a range file and a number of features go with a LIBSVM model only")
     if isinstance(model, KernelMachine):
         return model
     if not hasattr(model, "fit"):
@@ -15,3 +43,41 @@ def as_machine(model: Any) -> KernelMachine:
     from .estimators import from_estimator  # scikit-learn is slow to import
 
     return from_estimator(model)
+
+
+def is_model_file(path: PathLike) -> bool:
+    """Whether it begins as ours do."""
+    return Path(path).is_file() and _read(Path(path), 2) == b"PK"
+
+
+def _from_libsvm(path: Path, ranges: PathLike | None, n_features: int | None) -> KernelMachine:
+    from .libsvm_model import parse_model
+    from .libsvm_ranges import parse_ranges
+
+    if n_features is not None:
+        check_range("the number of features", n_features, 1, MAX_FEATURES)
+    scaling = None if ranges is None else _parsed(Path(ranges), parse_ranges)
+    return _parsed(path, partial(parse_model, ranges=scaling, n_features=n_features))
+
+
+def _parsed(path: Path, parse: Callable[[bytes], _Parsed]) -> _Parsed:
+    content = _read(path, MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        return parse(content)
+    except InputError as error:
+        if content.startswith(_PICKLE_START) or set(path.suffixes) & set(_PICKLE_SUFFIXES):
+            raise InputError(
+                f"{path} is a pickle, which could run any code, so it is never read; where the "
+                'model was trained, call ginisvm.as_machine(model).save("model.npz")'
+            ) from None
+        raise InputError(f"{path}: {error}") from None
+
+
+def _read(path: Path, most: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(min(most, path.stat().st_size or most))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error

@@ -1,0 +1,45 @@
+"""The lines and numbers of LIBSVM's text files. Every refusal names its line."""
+
+import codecs
+import math
+import re
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..tables.limits import MAX_FEATURES
+
+_WHOLE = re.compile(r"[-+]?[0-9]{1,10}")
+_DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+    def refusal(self, reason: str) -> InputError:
+        return InputError(f"line {self.number}: {reason}")
+
+    def whole(self, word: str, what: str, low: int, high: int) -> int:
+        if not (_WHOLE.fullmatch(word) and low <= int(word) <= high):
+            raise self.refusal(f"{what} is a whole number from {low} to {high}, not {word[:40]!r}")
+        return int(word)
+
+    def index(self, word: str, low: int) -> int:
+        return self.whole(word, "the next feature's index", low, MAX_FEATURES)
+
+    def numbers(self, words: list[str], count: int, what: str) -> list[float]:
+        if len(words) != count:
+            raise self.refusal(f"expected {count} for {what}, but found {len(words)} numbers")
+        return [self.decimal(word) for word in words]
+
+    def decimal(self, word: str) -> float:
+        if not (_DECIMAL.fullmatch(word) and math.isfinite(value := float(word))):
+            raise self.refusal(f"{word[:40]!r} is not a finite number")
+        return value
+
+
+def lines_of(content: bytes) -> list[Line]:
+    """Those that are not blank. A copy made on Windows may have turned into UTF-16."""
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    texts = content.decode("utf-16" if wide else "utf-8-sig", errors="replace").splitlines()
+    return [Line(number, text.strip()) for number, text in enumerate(texts, 1) if text.strip()]
