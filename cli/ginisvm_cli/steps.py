@@ -38,10 +38,11 @@ def read_split(data: str, test: str | None, reading: ReadOptions) -> tuple[Table
     from ginisvm.tables.scaling import fit_inputs
     from ginisvm.tables.splitting import hold_out, require_classes
 
-    table = read(data, reading)
+    table = read_table(data, reading)
+    classes = np.unique(require_classes(table))
+    _announced(table)
     if test is None:
         return hold_out(table)
-    classes = np.unique(require_classes(table))
     held = _announced(read_table(test, reading, like=fit_inputs(table), classes=classes))
     if held.y is None:
         raise InputError(f"{test} has no column {table.label_name!r} to score against")

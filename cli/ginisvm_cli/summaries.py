@@ -93,7 +93,7 @@ def show_models(summary: Summary) -> None:
 
 def show_simulation(sim: Summary) -> None:
     noisy = sum(run["mismatches"] for run in sim["noise"])
-    clean = sim | {"kind": "clean", "level": None, "mismatches": sim["mismatches"] - noisy}
+    clean: Summary = sim | {"kind": "clean", "level": None, "mismatches": sim["mismatches"] - noisy}
     terminal.table(
         [f"RTL in {sim['simulator']}", "Level", "Samples", "Mismatches", "Agrees", "Prob. error",
          "Accuracy"],

@@ -1,0 +1,120 @@
+"""The one-step commands, chained as a user would chain them."""
+
+import csv
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ginisvm import load
+from ginisvm_cli.main import COMMANDS
+
+SETTINGS = ("--C", 10, "--gamma", 1)
+
+
+def write_table(path, labels, *, unit=1):
+    rng = np.random.default_rng(0)
+    with Path(path).open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["a", "constant", "b", "kind"])
+        for index in rng.permutation(30 * len(labels)) % len(labels):
+            a, b = (rng.normal(size=2) + 3 * index).round(3)
+            writer.writerow([a * unit, 7, b, labels[index]])
+    return path
+
+
+def rows_of(text):
+    return list(csv.reader(io.StringIO(text)))
+
+
+def test_from_a_table_to_checked_verilog(ginisvm):
+    table = write_table("my tablé.csv", ['a,"b"', "module", "3-class"])
+    assert ginisvm("train", table, "-o", "float.npz", *SETTINGS).code == 0
+    assert ginisvm("quantize", "float.npz", table, "-o", "fixed.npz", "--vector-bits", 5).code == 0
+    assert load("fixed.npz").vector_format.bits == 5
+
+    header, *rows = rows_of(ginisvm("predict", "fixed.npz", table).out)
+    assert header == ["label", "p_3-class", 'p_a,"b"', "p_module"]
+    truth = [row[-1] for row in rows_of(Path(table).read_text())[1:]]
+    assert np.mean([row[0] == label for row, label in zip(rows, truth, strict=True)]) > 0.9
+    assert {sum(map(float, row[1:])) for row in rows} == {1}
+
+    assert ginisvm("verilog", "fixed.npz", "--name", "mine", "--lanes", 2).code == 0
+    checked = ginisvm(
+        *("sim", "fixed.npz", table, "--verilog", "core.v", "--lanes", 2, "--samples", 9),
+        *("--noise", "none", "--min-agreement", 0.8),
+    )
+    assert (checked.code, "every bit of 9 samples" in checked.out) == (0, True)
+
+
+def test_numeric_labels_are_sorted_and_units_do_not_matter(ginisvm):
+    answers = []
+    for unit in (1, 1000):
+        table = write_table(f"{unit}.csv", [7, -1, 3], unit=unit)
+        ginisvm("train", table, "-o", "model.npz")
+        answers.append(rows_of(ginisvm("predict", "model.npz", table).out))
+    assert answers[0][0] == ["label", "p_-1", "p_3", "p_7"]
+    assert np.array(answers[0][1:], float) == pytest.approx(
+        np.array(answers[1][1:], float), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "cause"),
+    [
+        (None, [], "table.csv"),
+        ("a,b,y\n" + "1,2,x\n3,4,z\n" * 9 + "5,oops,x\n", [], "oops"),
+        ("a,b,y\n1,2,x\n3,4,x\n5,7,x\n", [], "one class"),
+        ("", ["--vector-bits", "17"], "vector_bits must be a whole number from 1 to 16, not 17"),
+        ("", ["--weight-bits", "many"], "--weight-bits"),
+        ("", ["--lanes", "0"], "lanes"),
+        ("", ["--noise", "static=1"], "noise must be one of"),
+        ("", ["--no-such-flag"], "--no-such-flag"),
+    ],
+    ids=["missing", "cell", "class", "width", "number", "lanes", "noise", "flag"],
+)
+def test_bad_input_gets_one_line_and_exit_2(ginisvm, content, flags, cause):
+    if content is not None:
+        Path("table.csv").write_text(content)
+    result = ginisvm("run", "table.csv", *flags)
+    assert (result.code, result.out) == (2, "")
+    [line] = result.err.splitlines()
+    assert line.startswith("error: ")
+    assert cause in line
+    assert not Path("build").exists()
+
+
+def test_the_wrong_kind_of_model_is_named(ginisvm):
+    ginisvm("train", "iris", "-o", "float.npz", *SETTINGS)
+    result = ginisvm("verilog", "float.npz")
+    assert (result.code, "run `ginisvm quantize`" in result.err) == (2, True)
+
+
+def test_an_input_is_never_overwritten(ginisvm):
+    before = Path(write_table("table.csv", "ab")).read_text()
+    assert ginisvm("train", "table.csv", "-o", "./table.csv").code == 2
+    assert Path("table.csv").read_text() == before
+
+
+def test_doctor_says_how_to_get_what_is_missing(ginisvm, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("GINISVM_CACHE", str(tmp_path))
+    [icarus] = [line for line in ginisvm("doctor").out.splitlines() if "Icarus" in line]
+    assert "missing" in icarus
+    assert "conda-forge" in icarus
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(ginisvm, command):
+    result = ginisvm(command, "--help")
+    assert (result.code, f"ginisvm {command}" in result.out) == (0, True)
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, ginisvm_cli.main as m; m.execute([]); print(sorted(sys.modules))"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "'typer'" in loaded
+    assert not [name for name in ("numpy", "amaranth", "cocotb") if f"'{name}'" in loaded]
