@@ -1,0 +1,1 @@
+"""Training for the hardware: few free vectors, and few bits."""

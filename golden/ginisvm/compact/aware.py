@@ -1,0 +1,202 @@
+"""Quantization-aware training: from a teacher to a fixed-point machine of given widths.
+
+The course has three parts, under one falling pace:
+
+1. Floating point, to place the vectors of a budget.
+2. Every number is rounded on the way forward and moved as if it were not (Bengio et al., 2013).
+   Toward the end the vectors' words are fixed for good, the surest first, and those still free
+   make up for the error.
+3. The kernel values come from the integer datapath itself. The weights are refitted to them and
+   fixed in the same way, and the intercepts take up what error is left.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..fixed.formats import Format
+from ..fixed.integers import check_rounding
+from ..fixed.kernels import Exponential, Power
+from ..fixed.machine import FixedMachine
+from ..fixed.noise import Noise
+from ..fixed.rounding import check_quantizable, hardware_scores
+from ..fixed.widths import Widths
+from ..machine import KernelMachine
+from ..progress import Progress, silent
+from .budget import check_budget, descend, enrol, free_metric
+from .damage import Damage
+from .grids import Grids, on_grid
+from .lesson import Lesson
+from .loops import Singles, snap
+from .schedule import batches, count_steps
+from .student import Student
+
+_ROUNDING_STARTS, _VECTORS_SETTLE, _DATAPATH_STARTS, _WEIGHTS_SETTLED = 0.25, 0.7, 0.85, 0.97
+_VECTOR_RATE, _WEIGHT_RATE, _INTERCEPT_RATE = 0.015, 0.015, 0.005  # the first two are relative
+_SETTLINGS = 12  # rounds in which a memory's words are fixed
+_STEPS_PER_DRAW = 4
+_CLEAN_EVERY = 8  # draws, so that the model also works where there is no noise
+
+
+def train_fixed(
+    teacher: KernelMachine,
+    X: Any,
+    y: Any = None,
+    *,
+    widths: Widths,
+    max_vectors: int | None = None,
+    noise: Noise | None = None,
+    rounding: str = "nearest",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> FixedMachine:
+    """A fixed-point machine trained, under `noise`, to answer as `teacher` does around rows `X`.
+
+    With `max_vectors` it water-fills, whatever the teacher's decoder, and learns from the labels
+    `y` too. Without, it starts from the teacher's vectors and keeps its scores and its decoder.
+    """
+    check_quantizable(teacher)
+    check_rounding(rounding)
+    if max_vectors is None:
+        lesson = Lesson.in_scores(teacher, X, seed=seed)
+    else:
+        check_budget(max_vectors)
+        lesson = Lesson.in_shares(teacher, X, y, seed=seed)
+    return learn_fixed(
+        lesson, widths, max_vectors, noise=noise, rounding=rounding, seed=seed, progress=progress
+    )
+
+
+def learn_fixed(
+    lesson: Lesson,
+    widths: Widths,
+    n_vectors: int | None,
+    *,
+    noise: Noise | None = None,
+    rounding: str = "nearest",
+    effort: float = 1,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> FixedMachine:
+    """`train_fixed` on a lesson at hand. `effort` multiplies the steps."""
+    if n_vectors is None:
+        student = _copy_of_teacher(lesson)
+    else:
+        student = enrol(lesson, min(n_vectors, lesson.n_examples), seed=seed)
+    steps = count_steps(student, effort)
+    start = 0 if n_vectors is None else _ROUNDING_STARTS
+    descend(student, steps, (0, start), progress)
+
+    course = _Course(student, Grids.fitted(student, widths, rounding), noise, seed)
+    course.round_forward(batches(student, steps, (start, _VECTORS_SETTLE), progress))
+    for span in _rounds(_VECTORS_SETTLE, _DATAPATH_STARTS):
+        course.round_forward(batches(student, steps, span[:2], progress))
+        _settle(student.values.vectors, student.rates.vectors, course.grids.vectors, span[2])
+
+    kernel = course.freeze_front_end()
+    for span in _rounds(_DATAPATH_STARTS, _WEIGHTS_SETTLED):
+        course.refit(kernel, batches(student, steps, span[:2], progress))
+        _settle(student.values.weights, student.rates.weights, course.grids.weights, span[2])
+    course.refit(kernel, batches(student, steps, (_WEIGHTS_SETTLED, 1), progress))
+    return course.grids.finished(student, kernel)
+
+
+class _Course:
+    def __init__(self, student: Student, grids: Grids, noise: Noise | None, seed: int) -> None:
+        self.student, self.grids, self.noise = student, grids, noise
+        self._rng, self._steps = np.random.default_rng(seed), 0
+        self._damage: Damage | None = None
+        for name, grid, rate in (
+            ("vectors", grids.vectors, _VECTOR_RATE),
+            ("weights", grids.weights, _WEIGHT_RATE),
+        ):
+            # Far beyond the outermost word, a value would take too long to come back.
+            getattr(student.lowest, name)[:] = grid.limits[0] - grid.step / 2
+            getattr(student.highest, name)[:] = grid.limits[1] + grid.step / 2
+            size = float(getattr(student.values, name).std()) or grid.step
+            getattr(student.rates, name)[:] = rate * size
+        student.rates.intercepts[:] = _INTERCEPT_RATE
+
+    def round_forward(self, steps: Iterator[tuple[slice, float]]) -> None:
+        student, grids = self.student, self.grids
+        is_rbf = student.lesson.kernel.kind == "rbf"
+        kernel_step = np.float32(1 / (2**grids.widths.kernel_bits - 1))
+        for batch, pace in steps:
+            wanted = student.features(student.lesson.rows[batch])
+            features = on_grid(wanted, grids.inputs)
+            movable = np.abs(features - wanted) <= grids.inputs.step * 0.51
+            vectors = on_grid(student.values.vectors, grids.vectors)
+            if damage := self._draw(batch):
+                vectors += damage.vectors
+                features = np.clip(features + damage.features, *grids.inputs.limits)
+            kernels, slopes = student.kernels(features, vectors)
+            if is_rbf:
+                kernels = snap(kernels, np.float32(0), np.float32(1), kernel_step)
+            pulls = self._judge(batch, kernels, damage)
+            if slopes is not None:
+                pulls *= slopes
+            student.pull(batch, pulls, features, vectors, movable)
+            student.move(pace)
+
+    def freeze_front_end(self) -> Exponential | Power:
+        rates = self.student.rates
+        rates.scale[:] = rates.offset[:] = rates.log_gamma[...] = 0
+        self._damage, self._steps = None, 0
+        return self.grids.kernel(self.student)
+
+    def refit(self, kernel: Exponential | Power, steps: Iterator[tuple[slice, float]]) -> None:
+        student, grids = self.student, self.grids
+        clean = grids.snapshot(student, kernel)
+        for batch, pace in steps:
+            features = student.features(student.lesson.rows[batch])
+            if damage := self._draw(batch, kernel):
+                features += damage.features
+            datapath = damage.machine if damage else clean
+            words = datapath.trace(grids.inputs.words(features))["kernels"]
+            self._judge(batch, words.astype(np.float32) * np.float32(kernel.scale), damage)
+            student.move(pace)
+
+    def _judge(self, batch: slice, kernels: Singles, damage: Damage | None) -> Singles:
+        weights = on_grid(self.student.values.weights, self.grids.weights)
+        noises = (damage.weights, damage.scores) if damage else ()
+        return self.student.judge(batch, kernels, weights, *noises)
+
+    def _draw(self, batch: slice, kernel: Exponential | Power | None = None) -> Damage | None:
+        """A draw costs more than a step, so it serves for several."""
+        draws, age = divmod(self._steps, _STEPS_PER_DRAW)
+        self._steps += 1
+        if self.noise is None or draws % _CLEAN_EVERY == 0:
+            return None
+        if age == 0:
+            student, grids = self.student, self.grids
+            clean = grids.snapshot(student, kernel or grids.kernel(student))
+            rows, seed = student.lesson.rows[batch], int(self._rng.integers(2**31))
+            self._damage = Damage.drawn(self.noise, clean, grids, rows, seed)
+        return self._damage
+
+
+def _copy_of_teacher(lesson: Lesson) -> Student:
+    student = Student(lesson, lesson.teacher.vectors - lesson.origin)
+    values = student.values
+    weights, intercepts = hardware_scores(lesson.teacher)
+    student.mean_kernel[:] = student.kernels(lesson.rows[:1024], values.vectors)[0].mean(axis=0)
+    values.weights[:] = weights / lesson.score_unit
+    values.intercepts[:] = (intercepts + weights @ student.mean_kernel) / lesson.score_unit
+    free_metric(student)
+    return student
+
+
+def _rounds(start: float, end: float) -> Iterator[tuple[float, float, float]]:
+    """Parts of the course, each with the share of words that is fixed after it."""
+    edges = np.linspace(start, end, _SETTLINGS + 1)
+    for done in range(1, _SETTLINGS + 1):
+        yield edges[done - 1], edges[done], 1 - (1 - done / _SETTLINGS) ** 2
+
+
+def _settle(values: Singles, rates: Singles, grid: Format, share: float) -> None:
+    """Fix `share` of the values at their words: those fixed before, and the nearest others."""
+    words = on_grid(values, grid)
+    doubts = np.where(rates > 0, np.abs(np.clip(values, *grid.limits) - words), 0)
+    sure = doubts <= np.quantile(doubts, share)
+    values[sure], rates[sure] = words[sure], 0

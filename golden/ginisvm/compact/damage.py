@@ -1,0 +1,43 @@
+"""The user's noise, drawn by the very function that verification uses, in a student's units."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..fixed.machine import FixedMachine
+from ..fixed.noise import Damaged, NoEffect, Noise
+from .grids import Grids
+from .loops import Singles
+
+
+@dataclass(frozen=True, kw_only=True)
+class Damage:
+    """What one draw adds to the vectors and weights, and to one batch's features and scores."""
+
+    machine: FixedMachine
+    vectors: Singles
+    weights: Singles
+    features: Singles
+    scores: Singles | None
+
+    @classmethod
+    def drawn(
+        cls, noise: Noise, clean: FixedMachine, grids: Grids, rows: Singles, seed: int
+    ) -> Self:
+        try:
+            damaged = noise.apply(clean, rows, seed=seed)
+        except NoEffect:
+            damaged = Damaged(clean, clean.encode(rows))
+        noisy, stretch = damaged.machine, clean.weight_format.scale / grids.weights.scale
+        vectors = noisy.vector_format.values(noisy.vectors) - grids.vectors.values(clean.vectors)
+        weights = noisy.weight_format.values(noisy.weights) / stretch
+        features = (damaged.codes - clean.encode(rows)) * grids.inputs.step
+        impulses = damaged.impulses
+        return cls(
+            machine=noisy,
+            vectors=vectors.astype(np.float32),
+            weights=(weights - grids.weights.values(clean.weights)).astype(np.float32),
+            features=features.astype(np.float32),
+            scores=None if impulses is None else np.float32(impulses * clean.score_scale / stretch),
+        )

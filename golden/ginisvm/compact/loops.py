@@ -1,0 +1,58 @@
+"""The inner loops of a training step that NumPy would take in many passes."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Singles: TypeAlias = NDArray[np.float32]
+
+_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+
+@_compiled
+def flood(scores: Singles) -> None:
+    """Water-fill each row in place, at a margin of one (Michelot, 1986)."""
+    for row in scores:
+        level = row.max() - np.float32(1)
+        for _ in range(len(row)):
+            volume, wet = np.float32(-1), np.float32(0)
+            for score in row:
+                volume += score if score >= level else np.float32(0)
+                wet += np.float32(score >= level)
+            if volume / wet <= level:
+                break
+            level = volume / wet
+        for k in range(len(row)):
+            row[k] = max(row[k] - level, np.float32(0))
+
+
+@_compiled
+def adam(
+    values: Singles,
+    gradient: Singles,
+    moments: Singles,
+    rates: Singles,
+    limits: Singles,
+    pace: np.float32,
+) -> None:
+    """One step of Adam (Kingma and Ba, 2015), each value at its own rate and within its limits."""
+    mean, square, low, high = moments[0], moments[1], limits[0], limits[1]
+    for i in range(len(values)):
+        # The tiny terms keep both moments clear of subnormal numbers, which are slow.
+        mean[i] += np.float32(0.1) * (gradient[i] - mean[i] + np.float32(1e-25))
+        square[i] += np.float32(0.01) * (gradient[i] * gradient[i] - square[i] + np.float32(1e-24))
+        moved = values[i] - pace * rates[i] * mean[i] / np.sqrt(square[i])
+        values[i] = min(max(moved, low[i]), high[i])
+
+
+@_compiled
+def snap(values: Singles, low: np.float32, high: np.float32, step: np.float32) -> Singles:
+    """The nearest of low, low + step, … high."""
+    flat, density = values.ravel(), np.float32(1) / step
+    snapped = np.empty_like(flat)
+    for i in range(len(flat)):
+        steps = (min(max(flat[i], low), high) - low) * density
+        snapped[i] = low + step * np.float32(np.int32(steps + np.float32(0.5)))
+    return snapped.reshape(values.shape)
