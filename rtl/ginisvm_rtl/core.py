@@ -21,10 +21,10 @@ from ginisvm.fixed.machine import FixedMachine
 
 from .blocks.class_macs import ClassMacs
 from .blocks.distance import Distances
+from .blocks.input_norm import InputNorm
 from .blocks.kernel_functions import ExponentialUnit, PowerUnit
 from .blocks.lanes import KernelLanes
 from .blocks.memory import read_port
-from .blocks.pipeline import delayed
 from .blocks.sample_buffer import FRAME_FLAGS, SampleBuffer, feature_stream
 from .blocks.scores import Intercepts, ScoreInjector, impulse_stream, score_stream
 from .blocks.sequencer import Sequencer
@@ -138,10 +138,18 @@ class Core(wiring.Component):
         for before, after in pairwise([sequencer, *self._stages.values()]):
             wiring.connect(m, before.o, after.i)
         lanes = self._stages["lanes"]
-        m.d.comb += [buffer.chunk.eq(sequencer.chunk), lanes.features.eq(buffer.features)]
+        m.d.comb += [
+            buffer.chunk.eq(sequencer.chunk),
+            buffer.finished.eq(sequencer.finished),
+            lanes.features.eq(buffer.features),
+        ]
         if "distance" in self._stages:
-            norm = delayed(m, buffer.norm, lanes.latency - buffer.NORM_LATENCY, "input_norm")
-            m.d.comb += self._stages["distance"].input_norm.eq(norm)
+            m.submodules.norm = norm = InputNorm(self.fixed, self.schedule, latency=lanes.latency)
+            wiring.connect(m, buffer.words, norm.i)
+            m.d.comb += [
+                norm.start.eq(buffer.o.valid & buffer.o.ready),
+                self._stages["distance"].input_norm.eq(norm.norm),
+            ]
 
         self._attach_memories(m, sequencer)
         self._queue_answers(m, sequencer)

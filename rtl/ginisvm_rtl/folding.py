@@ -20,12 +20,14 @@ class Folding:
     `class_lanes`: class MACs for each of those vectors. By default, the fewest that keep up.
     `in_luts`: which of "lanes", "kernel", "classes" and "gain" multiply by pipelined shifts
     and adds. The others are written as `*`, which synthesis maps to DSP blocks.
+    `direct_reads`: no register after the memories. It saves iCE40 cells, and is too slow for ECP5.
     """
 
     lanes: int = 16
     vectors: int | None = None
     class_lanes: int | None = None
     in_luts: tuple[str, ...] = ()
+    direct_reads: bool = False
 
     def __post_init__(self) -> None:
         check_range("lanes", self.lanes, 1, MAX_LANES)
@@ -53,6 +55,7 @@ class Schedule:
     class_lanes: int
     class_steps: int
     in_luts: tuple[str, ...]
+    direct_reads: bool = False
 
     @classmethod
     def of(cls, fixed: FixedMachine, folding: Folding) -> Self:
@@ -76,6 +79,7 @@ class Schedule:
             class_lanes=_ceil_div(fixed.n_scores, class_steps),
             class_steps=class_steps,
             in_luts=tuple(folding.in_luts),
+            direct_reads=folding.direct_reads,
         )
 
     @property

@@ -56,7 +56,12 @@ class ModelStore:
                     with m.If(write.valid & (write.p.memory == number)):
                         m.d.sync += Cat(self.parameters.values()).eq(write.p.data)
                 continue
-            memory = ModelMemory(image, readers=len(readers[name]), writable=write is not None)
+            memory = ModelMemory(
+                image,
+                readers=len(readers[name]),
+                writable=write is not None,
+                direct=self._schedule.direct_reads,
+            )
             m.submodules[f"{name}_memory"] = memory
             for reader, port in zip(readers[name], memory.readers, strict=True):
                 wiring.connect(m, reader, port)

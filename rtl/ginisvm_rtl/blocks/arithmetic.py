@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from amaranth import Cat, Const, Module, Mux, Shape, Value
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.utils import ceil_log2
 
 from ginisvm.fixed.formats import Format
 
-from .pipeline import delayed, registered
+from .multipliers import Multipliers, Pair
+from .pipeline import registered
+from .shift_add import shift_add, shift_add_latency
 
 
 def level(word: Value, word_format: Format) -> Value:
@@ -30,32 +32,39 @@ def sum_tree(m: Module, terms: Sequence[Value], name: str) -> Value:
     return terms[0]
 
 
+def accumulated(total: Value, term: Value, *, anew: Value) -> Value:
+    """total + term, or `term` alone. A choice after the adder fits the adder's own LUTs."""
+    return Mux(anew, term, total + term)
+
+
+def dot_latency(count: int, a_bits: int, b_bits: int, *, in_luts: bool) -> int:
+    if in_luts:
+        return shift_add_latency(count, min(a_bits, b_bits))
+    return Multipliers.LATENCY + sum_latency(count)
+
+
+def dot_products(
+    m: Module, sums: Sequence[Sequence[Pair]], name: str, *, in_luts: bool
+) -> list[Value]:
+    """Σ a · b for each list of pairs. They come together because two may share a DSP block."""
+    if in_luts:
+        return [shift_add(m, pairs, f"{name}_{index}") for index, pairs in enumerate(sums)]
+    m.submodules[f"{name}_multipliers"] = bank = Multipliers([p for pairs in sums for p in pairs])
+    products = iter(bank.products)
+    return [
+        sum_tree(m, [next(products) for _ in pairs], f"{name}_{index}")
+        for index, pairs in enumerate(sums)
+    ]
+
+
 def product_latency(a_bits: int, b_bits: int, *, in_luts: bool) -> int:
-    return max(1, ceil_log2(min(a_bits, b_bits))) if in_luts else 1
+    return dot_latency(1, a_bits, b_bits, in_luts=in_luts)
 
 
 def product(m: Module, a: Value, b: Value, name: str, *, in_luts: bool) -> Value:
-    """a · b. Feed it from registers: iCE40 timing is blind to a DSP block that has none."""
-    if not in_luts:
-        return registered(m, a * b, name)
-    wide, narrow = (a, b) if len(a) >= len(b) else (b, a)
-    return _shift_and_add(m, wide, narrow, product_latency(len(a), len(b), in_luts=True), name)
-
-
-def _shift_and_add(m: Module, a: Value, b: Value, cycles: int, name: str) -> Value:
-    """The two halves of `b` each make a product, and one adder joins them."""
-    signed = b.shape().signed
-    if len(b) == 1:
-        return delayed(m, Mux(b, -a if signed else a, 0), cycles, name)
-    split = 1 << ceil_log2(len(b)) - 1
-    high_bits = b[split:]
-    sign_bit_alone = signed and len(high_bits) == 1
-    if signed and not sign_bit_alone:
-        high_bits = high_bits.as_signed()
-    low = _shift_and_add(m, a, b[:split], cycles - 1, f"{name}_l")
-    high = _shift_and_add(m, a, high_bits, cycles - 1, f"{name}_h")
-    upper = low.shift_right(split) - high if sign_bit_alone else low.shift_right(split) + high
-    return registered(m, Cat(low[:split], upper).as_signed(), name, (a * b).shape())
+    result = Signal((a * b).shape(), name=name)
+    m.d.comb += result.eq(*dot_products(m, [[(a, b)]], name, in_luts=in_luts))
+    return result
 
 
 def shift_right(value: Value, places: int, rounding: str) -> Value:

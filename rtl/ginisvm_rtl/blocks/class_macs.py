@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ginisvm.fixed.machine import FixedMachine
 
 from ..folding import Schedule
-from .arithmetic import level, product, product_latency, sum_latency, sum_tree
+from .arithmetic import accumulated, dot_latency, dot_products, level
 from .kernel_functions import kernel_stream
 from .memory import READ_LATENCY, read_port
 from .pipeline import burst, counter, delayed_flag, flow, registered
@@ -30,10 +30,12 @@ class ClassMacs(wiring.Component):
         self._fixed = fixed
         self._schedule = schedule
         self._in_luts = "classes" in schedule.in_luts
-        multiply = product_latency(
-            fixed.kernel.bits, fixed.weight_format.level_bits, in_luts=self._in_luts
+        self._to_adder = READ_LATENCY + dot_latency(
+            schedule.vectors,
+            fixed.kernel.bits,
+            fixed.weight_format.level_bits,
+            in_luts=self._in_luts,
         )
-        self._to_adder = READ_LATENCY + multiply + sum_latency(schedule.vectors)
         self.latency = schedule.class_steps + self._to_adder + fixed.n_scores
         self.interval = fixed.n_scores
         per_vector = data.ArrayLayout(fixed.weight_format.bits, schedule.class_lanes)
@@ -59,15 +61,27 @@ class ClassMacs(wiring.Component):
 
         adding = delayed_flag(m, stepping, self._to_adder, "adding")
         first = delayed_flag(m, first_group, self._to_adder, "first")
-        kernels = [self._held_kernel(m, slot) for slot in range(s.vectors)]
         rings = [
-            self._accumulate(m, lane, kernels, adding=adding, first=first)
-            for lane in range(s.class_lanes)
+            self._accumulate(m, lane, term, adding=adding, first=first)
+            for lane, term in enumerate(self._weigh(m))
         ]
         sums = [ring[step] for step in range(s.class_steps) for ring in rings]
         complete = delayed_flag(m, stepping & final_row, self._to_adder + 1, "complete")
         self._send(m, sums[: self._fixed.n_scores], complete)
         return m
+
+    def _weigh(self, m: Module) -> list[Value]:
+        """For each lane, the group's kernel values times one class's weights."""
+        s, row = self._schedule, self._row_layout(self.weights.data)
+        kernels = [self._held_kernel(m, slot) for slot in range(s.vectors)]
+        sums = [
+            [
+                (kernel, level(weights[lane], self._fixed.weight_format))
+                for kernel, weights in zip(kernels, row, strict=True)
+            ]
+            for lane in range(s.class_lanes)
+        ]
+        return dot_products(m, sums, "term", in_luts=self._in_luts)
 
     def _held_kernel(self, m: Module, slot: int) -> Value:
         """One vector's kernel value, held for its steps and in time with its weights."""
@@ -80,27 +94,15 @@ class ClassMacs(wiring.Component):
         return registered(m, held, f"kernel_{slot}")
 
     def _accumulate(
-        self, m: Module, lane: int, kernels: list[Value], *, adding: Value, first: Value
+        self, m: Module, lane: int, term: Value, *, adding: Value, first: Value
     ) -> list[Signal]:
         """A lane's sums circle past its one adder, which spares a multiplexer."""
-        row = self._row_layout(self.weights.data)
-        products = [
-            product(
-                m,
-                kernel,
-                level(row[slot][lane], self._fixed.weight_format),
-                f"product_{lane}_{slot}",
-                in_luts=self._in_luts,
-            )
-            for slot, kernel in enumerate(kernels)
-        ]
-        term = sum_tree(m, products, f"term_{lane}")
         ring = [
             Signal(signed(self._fixed.sum_bits), name=f"sum_{lane}_{step}", reset_less=True)
             for step in range(self._schedule.class_steps)
         ]
         with m.If(adding):
-            successors = [*ring[1:], Mux(first, 0, ring[0]) + term]
+            successors = [*ring[1:], accumulated(ring[0], term, anew=first)]
             m.d.sync += [old.eq(new) for old, new in zip(ring, successors, strict=True)]
         return ring
 

@@ -4,16 +4,17 @@ Lanes lie across the features and meet in an adder tree, so one accumulator serv
 A lane for each vector would need an accumulator and a way out of its own, at twice the area.
 """
 
-from amaranth import Module, Mux, Signal, signed
+from amaranth import Module, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ginisvm.fixed.machine import FixedMachine
 
 from ..folding import Schedule
-from .arithmetic import level, product, product_latency, sum_latency, sum_tree
+from .arithmetic import accumulated, dot_latency, dot_products, level
+from .input_norm import least_norm_latency
 from .memory import READ_LATENCY
-from .pipeline import delayed_flag, flow
+from .pipeline import delayed, delayed_flag, flow
 from .sequencer import STEP
 
 
@@ -30,12 +31,17 @@ class KernelLanes(wiring.Component):
 
     def __init__(self, fixed: FixedMachine, schedule: Schedule) -> None:
         self._fixed = fixed
+        self._chunked = schedule.chunks > 1
         self._in_luts = "lanes" in schedule.in_luts
         lanes, input_bits = schedule.feature_lanes, fixed.input_format.bits
-        multiply = product_latency(
-            input_bits, fixed.vector_format.level_bits, in_luts=self._in_luts
+        multiply = dot_latency(
+            lanes, input_bits, fixed.vector_format.level_bits, in_luts=self._in_luts
         )
-        self.latency = READ_LATENCY + multiply + sum_latency(lanes) + 1
+        own_latency = READ_LATENCY + multiply + 1
+        # A few narrow lanes can be quicker than the square of a wide input, which they must meet.
+        norm_latency = 0 if fixed.norms is None else least_norm_latency(fixed, schedule)
+        self.latency = max(own_latency, norm_latency)
+        self._wait = self.latency - own_latency
         vector_chunk = data.ArrayLayout(fixed.vector_format.bits, lanes)
         super().__init__(
             {
@@ -49,19 +55,18 @@ class KernelLanes(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         first = delayed_flag(m, self.i.p.first_chunk, self.latency - 1, "first")
-        for slot, (words, result) in enumerate(zip(self.vectors, self.o.p.values, strict=True)):
-            products = [
-                product(
-                    m,
-                    feature,
-                    level(word, self._fixed.vector_format),
-                    f"product_{slot}_{lane}",
-                    in_luts=self._in_luts,
-                )
-                for lane, (feature, word) in enumerate(zip(self.features, words, strict=True))
+        sums = [
+            [
+                (feature, level(word, self._fixed.vector_format))
+                for feature, word in zip(self.features, words, strict=True)
             ]
+            for words in self.vectors
+        ]
+        terms = dot_products(m, sums, "sum", in_luts=self._in_luts)
+        for slot, (term, result) in enumerate(zip(terms, self.o.p.values, strict=True)):
+            term = delayed(m, term, self._wait, f"waiting_{slot}")
             dot = Signal.like(result, name=f"dot_{slot}", reset_less=True)
-            m.d.sync += dot.eq(Mux(first, 0, dot) + sum_tree(m, products, f"sum_{slot}"))
+            m.d.sync += dot.eq(accumulated(dot, term, anew=first) if self._chunked else term)
             m.d.comb += result.eq(dot)
 
         complete = self.i.valid & self.i.p.final_chunk

@@ -1,6 +1,6 @@
 """A memory of model words, written so that synthesis infers block RAM."""
 
-from amaranth import Module
+from amaranth import Module, Value
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
@@ -9,7 +9,7 @@ from ..images import Image
 from .pipeline import registered
 
 READ_LATENCY = 2
-"""The RAM's own register, and one after it: ECP5 block RAM takes 5.6 ns from clock to output."""
+"""The RAM's own register, and one more."""
 
 
 def read_port(depth: int, width: int) -> wiring.Signature:
@@ -17,10 +17,25 @@ def read_port(depth: int, width: int) -> wiring.Signature:
     return wiring.Signature({"address": Out(range(max(depth, 2))), "data": In(width)})
 
 
+def read_row(m: Module, memory: Memory, address: Value, name: str, *, direct: bool) -> Value:
+    """The row at `address`, `READ_LATENCY` cycles later.
+
+    The second register follows the RAM, since ECP5's takes 5.6 ns from clock to output. If
+    `direct`, it holds the address instead, which is far narrower.
+    """
+    port = memory.read_port()
+    if direct:
+        m.d.comb += port.addr.eq(registered(m, address, f"{name}_address"))
+        return Value.cast(port.data)
+    m.d.comb += port.addr.eq(address)
+    return registered(m, port.data, name)
+
+
 class ModelMemory(wiring.Component):
     """Ports: `readers` (each a `read_port`), and `write_en`, `write_row` and `write_data`."""
 
-    def __init__(self, image: Image, *, readers: int, writable: bool) -> None:
+    def __init__(self, image: Image, *, readers: int, writable: bool, direct: bool) -> None:
+        self._direct = direct
         self._image = image
         self._depth = max(len(image.rows), 2)
         self._writable = writable
@@ -43,11 +58,8 @@ class ModelMemory(wiring.Component):
             attrs={"no_rw_check": 1},
         )
         for index, reader in enumerate(self.readers):
-            port = rows.read_port()
-            m.d.comb += [
-                port.addr.eq(reader.address),
-                reader.data.eq(registered(m, port.data, f"row_{index}")),
-            ]
+            row = read_row(m, rows, reader.address, f"row_{index}", direct=self._direct)
+            m.d.comb += reader.data.eq(row)
         if self._writable:
             port = rows.write_port()
             m.d.comb += [

@@ -8,7 +8,7 @@ from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib import data, stream
 from amaranth.lib.memory import Memory
 
-_LONGEST_REGISTER_CHAIN = 6
+LONGEST_REGISTER_CHAIN = 6
 
 
 def flow(**fields: ShapeLike) -> stream.Signature:
@@ -39,7 +39,7 @@ def delayed_flag(m: Module, flag: Value, cycles: int, name: str) -> Value:
 
 def delayed_in_memory(m: Module, value: Value, cycles: int, name: str) -> Value:
     """Like `delayed`, as a ring in RAM where a chain of registers would be long."""
-    if cycles <= _LONGEST_REGISTER_CHAIN:
+    if cycles <= LONGEST_REGISTER_CHAIN:
         return delayed(m, value, cycles, name)
     depth = cycles - 1
     # The two addresses never meet, which spares synthesis the logic for a collision.

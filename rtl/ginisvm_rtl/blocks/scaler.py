@@ -23,7 +23,7 @@ def scaled(
     rounding: str,
     in_luts: bool,
 ) -> Value:
-    """`scaler` gives the widths. `shift` and `factor` are constants, or registers that hold still."""
+    """`scaler` gives the widths. `shift` and `factor` are constants, or steady registers."""
     if isinstance(shift, Const):
         shifted = value.shift_right(shift.value)
     else:

@@ -18,8 +18,8 @@ STEP = flow(first_chunk=1, final_chunk=1)
 class Sequencer(wiring.Component):
     """Ports:
 
-    `i`: a waiting sample, taken in the last cycle of its work.
-    `started`: its flags, in the first. While this is not ready, no sample starts.
+    `i`: a waiting sample, taken in the first cycle of its work. `finished` marks the last.
+    `started`: its flags, as it is taken. While this is not ready, no sample starts.
     `o`, `chunk`, `vector_row`: one step of the lanes, and the addresses that it reads.
 
     Samples start at least `interval` cycles apart.
@@ -32,6 +32,7 @@ class Sequencer(wiring.Component):
             {
                 "i": In(stream.Signature(FRAME_FLAGS)),
                 "started": Out(stream.Signature(FRAME_FLAGS)),
+                "finished": Out(1),
                 "o": Out(STEP),
                 "chunk": Out(range(max(schedule.chunks, 2))),
                 "vector_row": Out(range(max(schedule.groups * schedule.chunks, 2))),
@@ -64,7 +65,8 @@ class Sequencer(wiring.Component):
             m.d.sync += resting.eq(working & (resting | final_chunk) & ~beat_ends)
 
         m.d.comb += [
-            self.i.ready.eq(finished),
+            self.i.ready.eq(idle & self.started.ready),
+            self.finished.eq(finished),
             self.chunk.eq(chunk),
             self.vector_row.eq(vector_row),
             self.o.valid.eq(reading),

@@ -1,0 +1,91 @@
+"""A board: its chip, its pins, and the clock and baud rate that a design runs at."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Self
+
+from ginisvm.errors import InputError
+
+from ..host.protocol import DEFAULT_BAUD
+from .chips import CHIPS, Chip
+from .pll import Pll, choose_pll
+
+_BAUD_TOLERANCE = 0.02
+_LEAST_DIVISOR = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Board:
+    """`rx` and `tx` are as the FPGA sees them. `loader` is the board's name in openFPGALoader.
+
+    `target_mhz` is the family's, unless given. `clock_mhz` is what the PLL makes of it.
+    """
+
+    name: str
+    device: str
+    package: str
+    speed: str = "6"  # the grade of an ECP5
+    oscillator_mhz: float
+    oscillator: str
+    rx: str
+    tx: str
+    target_mhz: float | None = None
+    baud: int = DEFAULT_BAUD
+    loader: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.device not in CHIPS:
+            raise InputError(f"the device is one of {', '.join(CHIPS)}, not {self.device!r}")
+        for key in ("package", "speed", "oscillator", "rx", "tx"):
+            word = getattr(self, key)
+            if not (word.isascii() and word.isalnum()):
+                raise InputError(f"{key} must be letters and digits, not {word!r}")
+        if len({self.oscillator, self.rx, self.tx}) < 3:
+            raise InputError("oscillator, rx and tx must be three different pins")
+        cycles = self.clock_mhz * 1e6 / max(self.baud, 1)
+        close = abs(self.divisor / cycles - 1) <= _BAUD_TOLERANCE
+        if self.baud < 300 or self.divisor < _LEAST_DIVISOR or not close:
+            raise InputError(
+                f"a clock of {self.clock_mhz:g} MHz cannot make {self.baud:,} baud: "
+                "choose another baud, such as 115200"
+            )
+
+    @classmethod
+    def from_platform(cls, platform: str, **settings: Any) -> Self:
+        """`platform` is a class of amaranth-boards, such as "icebreaker.ICEBreakerPlatform"."""
+        module, _, name = platform.rpartition(".")
+        try:
+            known = getattr(import_module(f"amaranth_boards.{module}"), name)()
+        except (ImportError, AttributeError, TypeError, ValueError):
+            raise InputError(f"amaranth-boards has no platform {platform!r}") from None
+        found = {"device": known.device, "package": known.package}
+        if hasattr(known, "speed"):
+            found["speed"] = known.speed
+        if (known.default_clk, 0) in known.resources:
+            found["oscillator"] = known.lookup(known.default_clk).ios[0].names[0]
+            found["oscillator_mhz"] = known.default_clk_frequency / 1e6
+        if ("uart", 0) in known.resources:
+            pins = {signal.name: signal.ios[0].names[0] for signal in known.lookup("uart").ios}
+            found |= {"rx": pins["rx"], "tx": pins["tx"]}
+        if missing := {"oscillator", "oscillator_mhz", "rx", "tx"} - {*found, *settings}:
+            raise InputError(f"the platform {platform} does not say its {min(missing)}: give it")
+        return cls(**found | settings)
+
+    @property
+    def chip(self) -> Chip:
+        return CHIPS[self.device]
+
+    @property
+    def pll(self) -> Pll:
+        family = self.chip.family
+        target = family.clock_mhz if self.target_mhz is None else self.target_mhz
+        return choose_pll(family, self.oscillator_mhz, target)
+
+    @property
+    def clock_mhz(self) -> float:
+        return self.pll.mhz
+
+    @property
+    def divisor(self) -> int:
+        """Clock cycles a serial bit."""
+        return round(self.clock_mhz * 1e6 / max(self.baud, 1))

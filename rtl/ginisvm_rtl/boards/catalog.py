@@ -1,0 +1,57 @@
+"""The boards that come with ginisvm, and a user's own from a TOML file of the same keys."""
+
+import os
+import tomllib
+from dataclasses import MISSING, fields
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ginisvm.errors import InputError
+from ginisvm.files import PathLike
+
+from .board import Board
+
+BOARDS = {
+    "icebreaker": {"platform": "icebreaker.ICEBreakerPlatform", "loader": "ice40_generic"},
+    "ulx3s-25f": {"platform": "ulx3s.ULX3S_25F_Platform", "loader": "ulx3s"},
+    "ulx3s-85f": {"platform": "ulx3s.ULX3S_85F_Platform", "loader": "ulx3s"},
+}
+_NUMBERS = {"oscillator_mhz": (int, float), "target_mhz": (int, float), "baud": (int,)}
+
+
+def find_board(name: "PathLike | Board") -> Board:
+    """One of `BOARDS`, or the board that a file describes."""
+    if isinstance(name, Board):
+        return name
+    text = os.fspath(name)
+    if text.lower() in BOARDS:
+        return _built_in(text.lower())
+    if not os.path.isfile(text):  # noqa: PTH113, since Path.is_file raises on a long name
+        raise InputError(f"the board is {', '.join(BOARDS)} or a TOML file, not {text!r}")
+    path = Path(text)
+    try:
+        return _board_of({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, InputError) as error:
+        raise InputError(f"{path} does not describe a board: {error}") from None
+
+
+@cache
+def _built_in(name: str) -> Board:
+    return _board_of({"name": name, **BOARDS[name]})
+
+
+def _board_of(settings: dict[str, Any]) -> Board:
+    keys = ["platform", *(field.name for field in fields(Board))]
+    for key, value in settings.items():
+        if key not in keys:
+            raise InputError(f"the keys are {', '.join(keys)}, not {key!r}")
+        if type(value) not in _NUMBERS.get(key, (str, int)):
+            raise InputError(f"{key} cannot be {value!r}")
+    settings = {key: value if key in _NUMBERS else str(value) for key, value in settings.items()}
+    if "platform" in settings:
+        return Board.from_platform(**settings)
+    required = [field.name for field in fields(Board) if field.default is MISSING]
+    if missing := [key for key in required if key not in settings]:
+        raise InputError(f"it needs a platform, or else {', '.join(missing)}")
+    return Board(**settings)

@@ -1,0 +1,1 @@
+"""What a design takes of a chip, known without synthesis, and the fastest folding that fits."""
