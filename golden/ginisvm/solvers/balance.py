@@ -7,15 +7,17 @@ from ..arrays import Floats
 _ROUNDING = 1e-13  # of the total cost
 
 
-def balance(P: Floats, costs: Floats, lack: Floats) -> Floats:
+def balance(P: Floats, costs: Floats, lack: Floats, harmless: float = np.inf) -> Floats:
     """Probabilities near P in which class k has lack[k] more mass, a row's mass being its cost.
 
     Rows shift mass only among the classes that they already have, so that zeros stay zeros.
+    What is left is rounding, and below `harmless` if the arithmetic allows.
     """
     mixed = np.flatnonzero(np.count_nonzero(P, axis=1) > 1)
     shares, mixed_costs = P[mixed], costs[mixed]
+    rounding = _ROUNDING * costs.sum()
     for _ in range(5):
-        if settled := abs(lack).max() <= _ROUNDING * costs.sum():
+        if abs(lack).max() <= min(rounding, harmless):
             break
         mass = mixed_costs[:, None] * shares
         laplacian = np.diag(mass.sum(axis=0)) - mass.T @ shares
@@ -25,7 +27,7 @@ def balance(P: Floats, costs: Floats, lack: Floats) -> Floats:
         lack, shares = lack - mixed_costs @ (pulled - shares), pulled
     P = P.copy()
     P[mixed] = shares
-    return P if settled else _pour(P, costs, lack)
+    return P if abs(lack).max() <= rounding else _pour(P, costs, lack)
 
 
 def _pour(P: Floats, costs: Floats, lack: Floats) -> Floats:

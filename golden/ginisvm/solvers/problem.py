@@ -38,13 +38,18 @@ class Problem:
         """A feasible P with its duality gap. `product` is Q·A, if the caller has it."""
         weights = self.weights(P)
         product = self.kernel.product(weights) if product is None else product
-        gaps, losses = self.potential.shortfalls(product + intercepts, P, self.targets)
+        # The model is used uncentred, where a huge kernel magnifies the column sums' rounding.
+        scores = product + intercepts + np.outer(self.kernel.shift, weights.sum(axis=0))
+        gaps, losses = self.potential.shortfalls(scores, P, self.targets)
         primal = np.vdot(weights, product) / 2 + self.costs @ losses
         return Solution(P, intercepts, relative(float(self.costs @ gaps), primal))
 
     def balanced(self, P: Floats) -> Floats:
         """P, or one nearby if the intercept needs the weights' columns to sum to zero."""
-        return balance(P, self.costs, self.costs @ (self.targets - P)) if self.intercept else P
+        if not self.intercept:
+            return P
+        harmless = 1e-8 / max(abs(self.kernel.shift).max(), 1.0)
+        return balance(P, self.costs, self.weights(P).sum(axis=0), harmless)
 
 
 def relative(gap: float, primal: float) -> float:
