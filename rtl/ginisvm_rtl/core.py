@@ -28,6 +28,7 @@ from .blocks.memory import read_port
 from .blocks.sample_buffer import FRAME_FLAGS, SampleBuffer, feature_stream
 from .blocks.scores import Intercepts, ScoreInjector, impulse_stream, score_stream
 from .blocks.sequencer import Sequencer
+from .decoders.integrator import Integrator
 from .decoders.selection import decoder_unit
 from .folding import Folding, Schedule
 from .model_store import ModelStore
@@ -43,8 +44,10 @@ class Core(wiring.Component):
     `i`: `word`, `last`, `user`. One input word (`fixed.encode`) a transfer, `last` on a sample's
     final one.
     `o`: `value`, `label`, `last`, `user`, `bad_frame`. `n_values` transfers a sample: for
-    water-filling, each class's probability. `user` repeats the input's, and `bad_frame` says that
-    the sample had the wrong length, so its answer means nothing.
+    water-filling, each class's probability, and otherwise scores or tallies of votes. `user`
+    repeats the input's, and `bad_frame` says that the sample had the wrong length, so its answer
+    means nothing. With `fixed.integration`, these are the sums and the decision of a sequence so
+    far, and `user` ends the sequence.
     `set_gain`, for water-filling: `fixed.with_decode_margin(margin).decoder.gain.factor`.
     `write`, if `writable`: `memory`, `row`, `data`, as in `ginisvm_rtl.images`.
     `impulses`, with `score_injection`: one word is added to each score.
@@ -80,7 +83,7 @@ class Core(wiring.Component):
         self.latency: int = fixed.n_features + in_flight
         self.samples_in_flight: int = in_flight // self.cycles_per_sample + 1
 
-        answer = data.StructLayout({**decoder.o.p.shape().members, **FRAME_FLAGS.members})
+        answer = data.StructLayout({**self._decided.p.shape().members, **FRAME_FLAGS.members})
         members = {"i": In(feature_stream(fixed)), "o": Out(stream.Signature(answer))}
         if "set_gain" in decoder.signature.members:
             members["set_gain"] = decoder.signature.members["set_gain"]
@@ -109,7 +112,12 @@ class Core(wiring.Component):
             **{stage: self._stages[b].o for stage, b in blocks.items() if b in self._stages},
             "scores": decoder.i,
             **decoder.probes,
+            **({"terms": decoder.o} if "integrator" in self._stages else {}),
         }
+
+    @property
+    def _decided(self) -> stream.Interface:
+        return list(self._stages.values())[-1].o
 
     def _build_stages(self, *, score_injection: bool) -> dict[str, wiring.Component]:
         fixed, schedule, parameters = self.fixed, self.schedule, self.store.parameters
@@ -123,7 +131,9 @@ class Core(wiring.Component):
         stages["add_intercepts"] = Intercepts(fixed, shift=parameters["intercept_shift"])
         if score_injection:
             stages["injector"] = ScoreInjector(fixed)
-        stages["decoder"] = decoder_unit(fixed, schedule, parameters)
+        stages["decoder"] = decoder = decoder_unit(fixed, schedule, parameters)
+        if fixed.integration:
+            stages["integrator"] = Integrator(fixed, fixed.integration, decoder)
         return stages
 
     def elaborate(self, platform: object) -> Module:
@@ -153,6 +163,8 @@ class Core(wiring.Component):
 
         self._attach_memories(m, sequencer)
         self._queue_answers(m, sequencer)
+        if "integrator" in self._stages:
+            self._queue_flags(m, sequencer)
         self._attach_side_ports(m)
         return m
 
@@ -173,7 +185,7 @@ class Core(wiring.Component):
 
     def _queue_answers(self, m: Module, sequencer: Sequencer) -> None:
         """A sample holds a place in `tickets` from its start until its answer has left."""
-        decoded = self._stages["decoder"].o
+        decoded = self._decided
         m.submodules.tickets = tickets = SyncFIFO(
             width=FRAME_FLAGS.size, depth=self.samples_in_flight
         )
@@ -191,6 +203,18 @@ class Core(wiring.Component):
             self.o.p.as_value()[answers.width :].eq(tickets.r_data),
             answers.r_en.eq(self.o.ready),
             tickets.r_en.eq(self.o.valid & self.o.ready & self.o.p.last),
+        ]
+
+    def _queue_flags(self, m: Module, sequencer: Sequencer) -> None:
+        """The integrator needs a sample's flags before its ticket has come to the front."""
+        started, wanted = sequencer.started, self._stages["integrator"].flags
+        m.submodules.flags = flags = SyncFIFO(width=FRAME_FLAGS.size, depth=self.samples_in_flight)
+        m.d.comb += [
+            flags.w_en.eq(started.valid & started.ready),
+            flags.w_data.eq(started.p),
+            wanted.valid.eq(flags.r_rdy),
+            wanted.p.eq(flags.r_data),
+            flags.r_en.eq(wanted.ready),
         ]
 
     def _attach_side_ports(self, m: Module) -> None:

@@ -59,7 +59,7 @@ def test_stalls_and_resets_really_happen(bench, tmp_path):
     cases = Planner(core, ROWS, 0, 3).asked(["stalls=0.5", "resets=30"], np.arange(24))
     stalled, reset = run_jobs([(compiled, case.job()) for case in cases], tmp_path)
     assert min(stalled.stalled_inputs, stalled.stalled_outputs) > 1020
-    assert reset.resets == 30
+    assert len(reset.resets) == 30
     assert [
         judge(case, record).problem for case, record in zip(cases, (stalled, reset), strict=True)
     ] == [None, None]
@@ -77,7 +77,7 @@ def test_a_frame_of_the_wrong_length_is_flagged_and_the_next_is_right(bench, tmp
     answers, good = unpack(core, record), np.array(lengths) == 5
     assert record.fault is None
     assert (answers["bad_frame"] == ~good[:, None]).all()
-    assert (answers["values"][good] == case.expected["values"][good]).all()
+    assert (answers["values"][good] == case.expected()["values"][good]).all()
 
 
 def test_a_bench_that_ran_no_test_fails(bench, tmp_path):

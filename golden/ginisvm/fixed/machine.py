@@ -11,8 +11,10 @@ from ..arrays import Floats, Ints, Labels, frozen, in_chunks
 from ..errors import InputError
 from ..files import PathLike
 from ..inputs import InputSteps
+from ..sequences.grouping import Marks
+from ..sequences.integration import Integration, sequences_for
 from ..storage.registry import stored
-from .decoders.base import FixedDecoder
+from .decoders.base import FixedDecoder, Values
 from .decoders.water_filling import FixedWaterFilling
 from .formats import Format
 from .integers import (
@@ -62,6 +64,7 @@ class FixedMachine:
     decoder: FixedDecoder
     classes: Labels
     rounding: str
+    integration: Integration | None = None
 
     def __post_init__(self) -> None:
         for name in ("vectors", "norms", "weights", "intercepts"):
@@ -124,6 +127,15 @@ class FixedMachine:
         return max(self.sum_bits, self.intercept_bits + self.intercept_shift) + 1
 
     @property
+    def values(self) -> Values:
+        """What the core sends for each sample."""
+        values = self.decoder.values(
+            n_scores=self.n_scores, n_classes=len(self.classes), score_bits=self.score_bits
+        )
+        growth = self.integration.growth_bits if self.integration else 0
+        return values._replace(bits=values.bits + growth)
+
+    @property
     def memories(self) -> dict[str, Words]:
         memories = {
             "vectors": Words(self.vectors, self.vector_format.bits, signed=True),
@@ -163,21 +175,26 @@ class FixedMachine:
         gain, bias = steps.scale / words.step, (steps.offset - words.offset) / words.step
         return gain, bias, words.words(steps.low), words.words(steps.high)
 
-    def trace(self, codes: Ints, impulses: Ints | None = None) -> dict[str, Ints]:
+    def trace(
+        self, codes: Ints, impulses: Ints | None = None, ends: Marks | None = None
+    ) -> dict[str, Ints]:
         """Every stage's values for input words `codes`, in the order of the datapath.
 
         `inputs`, `dots`, `distances` (RBF), `kernels`, `scores`, the decoder's own stages,
-        `labels` and `values`. `impulses`, of shape (n, n_scores), are added to the scores.
+        `terms` (integration), `labels` and `values`. `impulses`, of shape (n, n_scores), are added
+        to the scores. `ends` marks each sequence's last frame, and by default every frame.
         """
         stages = {"inputs": codes, **self._kernel_stages(codes)}
-        return stages | self.decide(self.weigh(stages["kernels"]), impulses)
+        return stages | self.decide(self.weigh(stages["kernels"]), impulses, ends)
 
-    def respond(self, codes: Ints, impulses: Ints | None = None) -> dict[str, Ints]:
+    def respond(
+        self, codes: Ints, impulses: Ints | None = None, ends: Marks | None = None
+    ) -> dict[str, Ints]:
         """`trace` from `scores` onward, in memory that does not grow with rows × vectors."""
         scores = in_chunks(
             lambda chunk: self.weigh(self.kernel_values(chunk)), codes, cells_per_row=self.n_vectors
         )
-        return self.decide(scores, impulses)
+        return self.decide(scores, impulses, ends)
 
     def kernel_values(self, codes: Ints) -> Ints:
         """Shape (n, n_vectors)."""
@@ -189,10 +206,17 @@ class FixedMachine:
         sums = (kernels.astype(weights.dtype) @ weights.T).astype(np.int64)
         return sums + (self.intercepts << self.intercept_shift)
 
-    def decide(self, scores: Ints, impulses: Ints | None = None) -> dict[str, Ints]:
+    def decide(
+        self, scores: Ints, impulses: Ints | None = None, ends: Marks | None = None
+    ) -> dict[str, Ints]:
         if impulses is not None:
             scores = saturate(scores + impulses, self.score_bits)
-        return {"scores": scores} | self.decoder.decode(scores, self.rounding)
+        stages = {"scores": scores} | self.decoder.decode(scores, self.rounding)
+        if self.integration:
+            del stages["labels"]
+            stages["terms"] = terms = stages.pop("values")
+            stages["labels"], stages["values"] = self.integration.decide(terms, ends)
+        return stages
 
     def saturations(self, X: Any) -> dict[str, int]:
         """How many inputs and kernel values of rows `X` were held at a limit."""
@@ -213,18 +237,24 @@ class FixedMachine:
         """What `predict_proba` returns for the core's answers."""
         return self.decoder.probabilities(values, self.score_scale)
 
-    def predict(self, X: Any) -> Labels:
-        answers = self.respond(self.encode(X))
-        return self.predictions_of(answers["labels"], answers["values"])
+    def predict(self, X: Any, *, groups: Any = None) -> Labels:
+        """One for each row, or for each sequence that `groups` names."""
+        return self.predictions_of(*self._decisions(X, groups))
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, groups: Any = None) -> Floats:
         """Shape (n, n_classes), in the order of `classes`."""
-        return self.probabilities_of(self.respond(self.encode(X))["values"])
+        return self.probabilities_of(self._decisions(X, groups)[1])
 
     def save(self, path: PathLike) -> Path:
         from ..storage.model_file import save  # which imports this module
 
         return save(self, path)
+
+    def _decisions(self, X: Any, groups: Any) -> tuple[Ints, Ints]:
+        codes = self.encode(X)
+        sequences = sequences_for(self.integration, groups, len(codes))
+        answers = self.respond(codes[sequences.order], ends=sequences.ends)
+        return answers["labels"][sequences.ends], answers["values"][sequences.ends]
 
     def _dots(self, codes: Ints) -> Ints:
         vectors = self._vector_levels
@@ -275,6 +305,8 @@ class FixedMachine:
         ):
             raise InputError("the fixed-point model's arrays disagree in shape")
         self.decoder.check(n_scores=self.n_scores, n_classes=len(self.classes))
+        if self.integration:
+            self.integration.check(self.decoder, len(self.classes))
 
     def _check_widths(self) -> None:
         check_rounding(self.rounding)
@@ -282,7 +314,8 @@ class FixedMachine:
         check_range("the intercepts' shift", self.intercept_shift, 0, 4 * MAX_BITS)
         if not self.input_format.zero_level:
             raise InputError("zero must be a level of the inputs: idle lanes rely on it")
-        for name, bits in (("distances", self.distance_bits), ("scores", self.score_bits)):
+        inner = {"distances": self.distance_bits, "scores": self.score_bits}
+        for name, bits in (inner | {"sums over a sequence": self.values.bits}).items():
             if bits > MAX_BITS:
                 raise InputError(
                     f"this model's {name} need {bits} bits, and at most {MAX_BITS} are exact: "

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Ints
 from ..errors import InputError
+from ..sequences.grouping import Marks
 from .decoders.water_filling import FixedWaterFilling
 from .formats import Format
 from .integers import check_range, saturate, word_range
@@ -51,8 +52,8 @@ class Damaged:
     codes: Ints
     impulses: Ints | None = None
 
-    def respond(self) -> dict[str, Ints]:
-        return self.machine.respond(self.codes, self.impulses)
+    def respond(self, ends: Marks | None = None) -> dict[str, Ints]:
+        return self.machine.respond(self.codes, self.impulses, ends)
 
 
 @dataclass(frozen=True)
@@ -193,9 +194,16 @@ def _impulses(
     rng: np.random.Generator,
 ) -> Ints:
     fixed = clean.machine
-    margin = fixed.decoder.decode_margin if isinstance(fixed.decoder, FixedWaterFilling) else 1.0
-    size = min(round(margins * margin / fixed.score_scale), word_range(fixed.score_bits)[1])
+    size = min(round(margins * _margin(clean)), word_range(fixed.score_bits)[1])
     return size * choose(clean, rng)
+
+
+def _margin(clean: Damaged) -> float:
+    """In score LSBs. An SVM's is one. A regression has none, so its answers' deviation serves."""
+    fixed = clean.machine
+    if not len(fixed.classes):
+        return max(float(clean.respond()["scores"].std()), 1)
+    return getattr(fixed.decoder, "decode_margin", 1.0) / fixed.score_scale
 
 
 def _one_score(clean: Damaged, rng: np.random.Generator) -> Ints:

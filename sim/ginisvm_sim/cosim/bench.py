@@ -53,7 +53,7 @@ class Bench:
             for task in tasks:
                 task.cancel()
             await self.reset()
-            self.record.resets += 1
+            self.record.resets.append(len(self.record.answers))
         self.start_streams()
         await self.await_answers(self.job.stop_after)
         if self.job.stop_after == len(self.job.frames):

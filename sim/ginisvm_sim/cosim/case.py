@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ginisvm.arrays import Ints
 from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
 from ginisvm.fixed.noise import Damaged
+from ginisvm.sequences.grouping import Marks
 from ginisvm_rtl.core import Core
 from ginisvm_rtl.images import memory_images, pack
 
@@ -26,6 +26,7 @@ class Case:
     core: Core
     damaged: Damaged
     rows: Ints  # which of the user's rows the samples are
+    ends: Marks  # each sample's `user`
     seed: int
 
     @property
@@ -37,24 +38,20 @@ class Case:
         """Whether the streams are left alone, so that the timing must be as predicted."""
         return self.kind not in ("stalls", "resets") or self.level == 0
 
-    @cached_property
-    def expected(self) -> dict[str, Ints]:
-        answers = self.damaged.respond()
+    def expected(self, resets: Sequence[int] = ()) -> dict[str, Ints]:
+        """`resets` are the samples before which a reset came. Each ends a sequence."""
+        ends = self.ends | np.isin(np.arange(len(self.ends)) + 1, resets)
+        answers = self.damaged.respond(ends)
         if self.kind == "dry-impulses":  # the claim is that they change nothing
-            clean = self.damaged.machine.respond(self.damaged.codes)
+            clean = self.damaged.machine.respond(self.damaged.codes, ends=ends)
             answers |= {"labels": clean["labels"], "values": clean["values"]}
         return answers
-
-    @property
-    def sequence_ends(self) -> list[int]:
-        """An irregular pattern for `user`, which must come back with the right sample."""
-        return [bin(sample).count("1") % 2 for sample in range(len(self.rows))]
 
     def job(self, *, probes: Sequence[str] = ("scores",), stop_after: int | None = None) -> Job:
         core, impulses = self.core, self.damaged.impulses
         stalls = self.kind == "stalls" and self.level > 0
         fill_up = (core.samples_in_flight + 2) * core.cycles_per_sample
-        frames = zip(self.damaged.codes.tolist(), self.sequence_ends, strict=True)
+        frames = zip(self.damaged.codes.tolist(), self.ends.tolist(), strict=True)
         return Job(
             frames=[frame_payloads(core, words, user=user) for words, user in frames],
             n_values=core.n_values,

@@ -44,5 +44,5 @@ class Record(_Message):
     probes: dict[str, list[list[int]]] = field(default_factory=dict)  # stage: a list a sample
     stalled_inputs: int = 0  # cycles that the source held back
     stalled_outputs: int = 0  # cycles that the sink did
-    resets: int = 0
+    resets: list[int] = field(default_factory=list)  # how many answers had come before each
     fault: str | None = None  # a broken rule of the streams, an X, or a hang

@@ -10,10 +10,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from ginisvm.arrays import Ints
 from ginisvm.errors import InputError
 from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
 from ginisvm.fixed.noise import NOISE_UNITS, Damaged, NoEffect, Noise, split_level, with_guard_bits
+from ginisvm.sequences.grouping import Marks
 from ginisvm_rtl.core import Core
 
 from .case import Case
@@ -59,6 +62,7 @@ class Planner:
     X: Any
     seed: int
     guard_bits: int
+    ends: Marks | None = None  # of the user's sequences, in the order in which rows are given
 
     def clean(self, rows: Ints) -> Case:
         return self._case("clean", 0, rows)
@@ -89,7 +93,15 @@ class Planner:
 
     def _case(self, kind: str, level: float, rows: Ints) -> Case:
         core, damaged = self._disturb(kind, level, take_rows(self.X, rows))
-        return Case(kind=kind, level=level, core=core, damaged=damaged, rows=rows, seed=self.seed)
+        ends = self._ends(len(rows))
+        return Case(
+            kind=kind, level=level, core=core, damaged=damaged, rows=rows, ends=ends, seed=self.seed
+        )
+
+    def _ends(self, count: int) -> Marks:
+        """Without sequences, an irregular pattern: `user` must come back with the right sample."""
+        irregular = np.bitwise_count(np.arange(count)) % 2 == 1
+        return np.append((irregular if self.ends is None else self.ends)[: count - 1], True)
 
     def _disturb(self, kind: str, level: float, X: Any) -> tuple[Core, Damaged]:
         core, fixed = self.product, self.product.fixed

@@ -45,6 +45,7 @@ def save_case(case: Case, verilog: str, simulator: str, folder: Path) -> None:
         "folding": asdict(case.core.folding),
         "score_injection": hasattr(case.core, "impulses"),
         "rows": case.rows.tolist(),
+        "ends": case.ends.tolist(),
         "codes": case.damaged.codes.tolist(),
         "impulses": None if impulses is None else impulses.tolist(),
     }
@@ -85,6 +86,7 @@ def _load_case(folder: Path) -> tuple[Case, str]:
                 None if impulses is None else np.array(impulses),
             ),
             rows=np.array(settings["rows"]),
+            ends=np.array(settings["ends"], dtype=bool),
             seed=settings["seed"],
         )
         return case, settings["simulator"]

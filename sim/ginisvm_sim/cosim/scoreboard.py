@@ -27,7 +27,7 @@ class Verdict:
 def judge(case: Case, record: Record) -> Verdict:
     count = len(record.answers)
     observed = {"scores": _probed(case.core, record, "scores", count)} | unpack(case.core, record)
-    wanted = _answers_wanted(case, case.expected)
+    wanted = _answers_wanted(case, record)
     wrong = np.ones(len(case.rows), dtype=bool)
     wrong[:count] = False
     for name, values in observed.items():
@@ -49,7 +49,7 @@ def first_difference(case: Case, record: Record, sample: int) -> str | None:
     damaged = case.damaged
     impulses = None if damaged.impulses is None else damaged.impulses[: sample + 1]
     trace = damaged.machine.trace(damaged.codes[: sample + 1], impulses)
-    wanted = trace | _answers_wanted(case, case.expected)
+    wanted = trace | _answers_wanted(case, record)
     stages = {
         stage: _probed(case.core, record, stage, sample + 1, width=wanted[stage].shape[1])
         for stage in case.core.probes
@@ -97,14 +97,15 @@ def _timing_problem(case: Case, record: Record) -> str | None:
     return None
 
 
-def _answers_wanted(case: Case, stages: dict[str, Ints]) -> dict[str, Ints]:
+def _answers_wanted(case: Case, record: Record) -> dict[str, Ints]:
+    stages = case.expected(record.resets)
     each = np.ones_like(stages["values"])
     return {
         "scores": stages["scores"],
         "labels": stages["labels"][:, None] * each,
         "values": stages["values"],
         "last": (np.arange(each.shape[1]) == each.shape[1] - 1) * each,
-        "user": np.array(case.sequence_ends)[:, None] * each,
+        "user": case.ends[:, None] * each,
         "bad_frame": 0 * each,
     }
 

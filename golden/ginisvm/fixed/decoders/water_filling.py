@@ -90,4 +90,5 @@ class FixedWaterFilling:
         return (volumes // np.arange(1, gaps.shape[1] + 1)).min(axis=1, keepdims=True)
 
     def probabilities(self, values: Ints, score_scale: float) -> Floats:
-        return values / self.one
+        """Each row sums to `one`, or over a sequence to that times its frames."""
+        return values / np.maximum(values.sum(axis=1, keepdims=True), self.one)

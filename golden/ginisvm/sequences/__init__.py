@@ -1,0 +1,1 @@
+"""Deciding over sequences of frames, such as the frames of an utterance."""
