@@ -60,18 +60,21 @@ class DualClassifier(KernelClassifier):
         """X is (n, n_features), dense or sparse; y is (n,) labels or (n, n_classes) soft labels."""
         self._check_settings()
         X, targets = self._read(X, y, sample_weight)
-        kernel = self._kernel_for(X, sample_weight)
+        self._train(X, self._kernel_for(X, sample_weight), targets)
+        if self.duality_gap_ > self.tol:
+            _warn(
+                f"training stopped after {self.n_iter_} rounds at a duality gap of "
+                f"{self.duality_gap_:.2g}, above tol={self.tol:g}: "
+                "scale the features to [-1, 1], lower C, or raise max_iter"
+            )
+        return self
+
+    def _train(self, X: Rows, kernel: KernelFunction | None, targets: Targets) -> None:
         weights, intercepts, gap, rounds = self._solve(X, kernel, targets)
         decoder = self._decoder(X, kernel, targets)
         machine = self._machine(X, kernel, weights, intercepts, decoder, targets.classes)
         self._keep(machine, X, weights)
         self.duality_gap_, self.n_iter_ = gap, rounds
-        if gap > self.tol:
-            _warn(
-                f"training stopped after {rounds} rounds at a duality gap of {gap:.2g}, above "
-                f"tol={self.tol:g}: scale the features to [-1, 1], lower C, or raise max_iter"
-            )
-        return self
 
     def _potential(self, shares: Floats) -> Potential:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """What `fit` is given, checked and put in one form."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_array
@@ -9,7 +9,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ..arrays import Floats, Labels
+from ..arrays import Floats, Ints, Labels
 from ..errors import InputError
 
 
@@ -18,6 +18,10 @@ class Targets:
     classes: Labels  # (n_classes,)
     shares: Floats  # (n_rows, n_classes); every row sums to one
     weights: Floats  # (n_rows,): the sample's weight times its class's
+
+    def only(self, rows: Ints) -> Self:
+        """The same, with a weight of zero for every other row."""
+        return replace(self, weights=self.weights * np.isin(np.arange(len(self.weights)), rows))
 
 
 def read_targets(y: Any, sample_weight: Any, class_weight: Any) -> Targets:

@@ -1,7 +1,6 @@
 """GiniSVM (Chakrabartty and Cauwenberghs, 2007): large margins that give probabilities."""
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..arrays import Floats
 from ..decoders.base import require_positive
 from ..decoders.water_filling import WaterFilling, water_fill
 from ..errors import InputError
-from ..kernels import KernelFunction, Rows
+from ..kernels import Kernel, KernelFunction, Rows
 from ..progress import Progress
 from ..solvers.automatic import Automatic
 from ..solvers.frame import Solver
@@ -38,6 +37,9 @@ class GiniSVC(DualClassifier):
         it on out-of-fold scores, which takes five more fits. It changes no label.
     kernel, gamma, degree, coef0
         As in scikit-learn's `SVC`: "rbf", "poly", "linear", "precomputed" or a function.
+    max_vectors
+        A model with more support vectors is distilled into this many free ones, which are no
+        training rows. `support_` is then empty, and `duality_gap_` is the full model's.
     solver
         "auto"; or the paper's "smo", with a "greedy" or "random" `selection`; or its "growth",
         which has no intercept.
@@ -50,7 +52,7 @@ class GiniSVC(DualClassifier):
     verbose
         True prints progress to standard error; a function (task, done, total) receives it.
     random_state
-        Seeds SMO and the folds of calibration.
+        Seeds SMO, the folds of calibration, and distillation.
 
     Attributes
     ----------
@@ -70,6 +72,7 @@ class GiniSVC(DualClassifier):
         degree: int = 3,
         coef0: float = 0.0,
         fit_intercept: bool = True,
+        max_vectors: int | None = None,
         solver: str = "auto",
         selection: str = "greedy",
         tol: float = 1e-3,
@@ -87,6 +90,7 @@ class GiniSVC(DualClassifier):
         self.degree = degree
         self.coef0 = coef0
         self.fit_intercept = fit_intercept
+        self.max_vectors = max_vectors
         self.solver = solver
         self.selection = selection
         self.tol = tol
@@ -114,6 +118,32 @@ class GiniSVC(DualClassifier):
                 stacklevel=3,
             )
 
+    def _train(self, X: Rows, kernel: KernelFunction | None, targets: Targets) -> None:
+        if self.max_vectors is None:
+            return super()._train(X, kernel, targets)
+        from ..compact.budget import check_budget, distill, teacher_rows  # which imports learners
+
+        check_budget(self.max_vectors)
+        if not isinstance(kernel, Kernel):
+            raise InputError("max_vectors moves vectors, so it needs an rbf, poly or linear kernel")
+        rows = np.flatnonzero(targets.weights)
+        taught = rows[teacher_rows(targets.shares[rows].argmax(axis=1), self._seed())]
+        super()._train(X, kernel, targets.only(taught))
+        student = distill(
+            self.machine_,
+            X[rows],
+            targets.shares[rows],
+            max_vectors=self.max_vectors,
+            sample_weight=targets.weights[rows],
+            keep_kernel=True,
+            seed=self._seed(),
+            progress=self._progress(),
+        )
+        if student is not self.machine_:
+            self.machine_, self.support_vectors_ = student, student.vectors
+            self.dual_coef_, self.intercept_ = student.weights, student.intercepts
+            self.support_ = self.support_[:0]
+
     def _has_intercept(self) -> bool:
         return bool(self.fit_intercept) and self.solver != "growth"
 
@@ -132,15 +162,16 @@ class GiniSVC(DualClassifier):
             self.decode_margin_ = float(self.decode_margin or self.margin)
         return WaterFilling(float(self.margin), self.decode_margin_)
 
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
     def _calibrated_margin(self, X: Rows, kernel: Any, targets: Targets) -> float:
         rows = np.flatnonzero(targets.weights)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        folds = stratified_folds(targets.shares[rows].argmax(axis=1), 5, seed)
+        folds = stratified_folds(targets.shares[rows].argmax(axis=1), 5, self._seed())
         scores, plain = [], WaterFilling(self.margin, self.margin)
         for done, (fit, held) in enumerate(folds):
             self._progress()("calibrating", done, len(folds))
-            only_fit = targets.weights * np.isin(np.arange(len(targets.weights)), rows[fit])
-            weights, intercepts, _, _ = self._solve(X, kernel, replace(targets, weights=only_fit))
+            weights, intercepts, _, _ = self._solve(X, kernel, targets.only(rows[fit]))
             machine = self._machine(X, kernel, weights, intercepts, plain, targets.classes)
             scores.append(machine.expand(X[rows[held]]))
         self._progress()("calibrating", len(folds), len(folds))

@@ -47,6 +47,8 @@ def kkt_report(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> KKT
     check_is_fitted(estimator)
     if isinstance(estimator, SVC):
         return _libsvm_report(estimator, X, y, sample_weight)
+    if len(estimator.support_) != estimator.dual_coef_.shape[1]:
+        raise InputError("free vectors solve no dual problem, so they have no KKT report")
     targets = read_targets(y, sample_weight, estimator.class_weight)
     scores = estimator._scores(X)
     weights = _on_every_row(estimator, estimator.dual_coef_, estimator.support_, targets, scores)

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.utils import _safe_indexing  # documented, despite its name
 
 from ..arrays import Floats, Ints
+from ..compact.budget import check_budget, distill
 from ..decoders.base import Decoder, require_positive
 from ..decoders.largest_score import LargestScore, softmax
 from ..decoders.water_filling import WaterFilling, water_fill
@@ -50,6 +52,7 @@ def train(
     coef0: float = 1.0,
     margin: float = 1.0,
     calibrate: bool = True,
+    max_vectors: int | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Trained:
@@ -57,7 +60,8 @@ def train(
 
     `calibrate` fits probabilities to out-of-fold scores: GiniSVM's decoding margin, Platt's
     sigmoids for soft-margin SVMs, and a softmax temperature for the others. Rows with the same
-    entry in `groups`, such as the frames of one recording, stay in one fold.
+    entry in `groups`, such as the frames of one recording, stay in one fold. With `max_vectors`,
+    the machine and those of the folds are distilled, and `duality_gap` is the full model's.
     """
     features = inputs(X)
     classes, labels = np.unique(np.asarray(y), return_inverse=True)
@@ -67,6 +71,8 @@ def train(
     for name, value in (("C", C), ("gamma", gamma), ("margin", margin)):
         require_positive(name, 1.0 if value is None else value)
     Kernel(kernel, degree=degree, coef0=coef0)  # refuses a bad one before any work is done
+    if max_vectors is not None:
+        check_budget(max_vectors)
     estimator = _estimator(learner, margin, seed)
     estimator.set_params(kernel=kernel, degree=degree, coef0=coef0)
     validation = CrossValidation(features, labels, _indices(groups, len(labels)), seed)
@@ -84,16 +90,22 @@ def train(
     if calibrate and not isinstance(estimator, SoftMarginSVC):
         decoder = _calibrated(decoder, scores, shares)
 
-    def finished(machine: KernelMachine) -> KernelMachine:
-        return replace(machine, inputs=inputs, decoder=decoder, classes=classes)
+    def finished(machine: KernelMachine, rows: Ints | slice) -> KernelMachine:
+        machine = replace(machine, inputs=inputs, decoder=decoder, classes=classes)
+        if max_vectors is None:
+            return machine
+        given, known = _safe_indexing(X, rows), classes[labels[rows]]
+        return distill(machine, given, known, max_vectors=max_vectors, seed=seed, progress=progress)
 
+    folds = [(finished(machine, fit), fit, held) for machine, fit, held in folds]
+    right = [m.predict(_safe_indexing(X, held)) == classes[labels[held]] for m, _, held in folds]
     return Trained(
-        machine=finished(estimator.machine_),
+        machine=finished(estimator.machine_, slice(None)),
         C=C,
         gamma=gamma,
-        cv_accuracy=float(np.mean(decoder.labels(scores) == shares.argmax(axis=1))),
+        cv_accuracy=float(np.concatenate(right).mean()),
         duality_gap=gap,
-        folds=[(finished(machine), fit, held) for machine, fit, held in folds],
+        folds=folds,
     )
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
+from sklearn.metrics.pairwise import rbf_kernel
 
 from ginisvm.errors import InputError
 from ginisvm.learners.crammer_singer import CrammerSingerSVC
@@ -98,3 +99,13 @@ def test_bad_labels_and_weights_are_named():
     for learner in (CrammerSingerSVC, SoftMarginSVC):
         with pytest.raises(InputError, match="no soft labels"):
             learner().fit(X, [[0.5, 0.5], [0, 1]])
+
+
+def test_a_budget_gives_free_vectors_that_the_attributes_describe():
+    X, y = iris()
+    model = GiniSVC(gamma=1, max_vectors=6).fit(X, y)
+    assert (model.support_vectors_.shape, len(model.support_)) == ((6, 4), 0)
+    scores = rbf_kernel(X, model.support_vectors_, gamma=1) @ model.dual_coef_.T + model.intercept_
+    np.testing.assert_allclose(model.decision_function(X), scores, atol=1e-9)
+    assert model.score(X, y) > 0.95
+    assert len(model.set_params(max_vectors=150).fit(X, y).support_) > 6

@@ -110,3 +110,10 @@ def test_a_machine_and_the_learners_names_load_without_the_heavy_libraries():
         "assert not {'sklearn', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_budget_holds_for_the_machine_and_its_folds():
+    X, y = iris()
+    trained = train(X.tolist(), y, inputs=scaling(X), C=10, gamma=1, max_vectors=6)
+    assert {len(m.vectors) for m in [trained.machine, *(fold[0] for fold in trained.folds)]} == {6}
+    assert trained.cv_accuracy > 0.9
