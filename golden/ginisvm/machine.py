@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Floats, Labels, frozen, in_chunks
+from .arrays import Floats, Ints, Labels, frozen, in_chunks
 from .decoders.base import Decoder
 from .errors import InputError
 from .files import PathLike
 from .inputs import InputSteps
 from .kernels import LARGE_MATRIX, HostKernel, Kernel, Rows
+from .sequences.grouping import Marks
+from .sequences.integration import Integration, sequences_for
 from .storage.registry import stored
 from .threads import all_cores, one_core
 
@@ -31,6 +33,7 @@ class KernelMachine:
     intercepts: Floats  # (n_scores,)
     decoder: Decoder
     classes: Labels  # (n_classes,); empty for regression
+    integration: Integration | None = None
 
     def __post_init__(self) -> None:
         for name, dimensions in (("vectors", 2), ("weights", 2), ("intercepts", 1)):
@@ -59,14 +62,15 @@ class KernelMachine:
         """Shape (n, n_scores)."""
         return self.expand(self.inputs(X))
 
-    def predict(self, X: Any) -> Labels:
-        """Each row's class, or its score if the machine has no classes."""
-        scores = self.scores(X)
-        return self.labels(scores) if len(self.classes) else scores[:, 0]
+    def predict(self, X: Any, *, groups: Any = None) -> Labels:
+        """The class of each row, or of each sequence in `groups`. Without classes, the score."""
+        scores, ends = self._frames(X, groups)
+        return self.labels(scores, ends)[ends] if len(self.classes) else scores[:, 0]
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, groups: Any = None) -> Floats:
         """Shape (n, n_classes), in the order of `classes`."""
-        return self.probabilities(self.scores(X))
+        scores, ends = self._frames(X, groups)
+        return self.probabilities(scores, ends)[ends]
 
     def save(self, path: PathLike) -> Path:
         from .storage.model_file import save  # which imports this module
@@ -93,11 +97,23 @@ class KernelMachine:
             raise InputError(f"the scores of row {row + 1} overflow: scale the features")
         return scores
 
-    def labels(self, scores: Floats) -> Labels:
-        return self.classes[in_chunks(self.decoder.labels, scores, cells_per_row=scores.shape[1])]
+    def decide(self, scores: Floats, ends: Marks | None = None) -> Ints:
+        """Each row's class index. With integration, that of its sequence so far."""
+        if self.integration:
+            return self.integration.labels(self.decoder, scores, ends)
+        return in_chunks(self.decoder.labels, scores, cells_per_row=scores.shape[1])
 
-    def probabilities(self, scores: Floats) -> Floats:
-        return in_chunks(self.decoder.probabilities, scores, cells_per_row=scores.shape[1])
+    def labels(self, scores: Floats, ends: Marks | None = None) -> Labels:
+        return self.classes[self.decide(scores, ends)]
+
+    def probabilities(self, scores: Floats, ends: Marks | None = None) -> Floats:
+        framewise = in_chunks(self.decoder.probabilities, scores, cells_per_row=scores.shape[1])
+        return self.integration.means(framewise, ends) if self.integration else framewise
+
+    def _frames(self, X: Any, groups: Any) -> tuple[Floats, Marks]:
+        scores = self.scores(X)
+        sequences = sequences_for(self.integration, groups, len(scores))
+        return scores[sequences.order], sequences.ends
 
     def _check_sizes(self) -> None:
         shape = (len(self.intercepts), len(self.vectors))
@@ -117,3 +133,5 @@ class KernelMachine:
                 f"{type(self.decoder).__name__} cannot decode {len(self.intercepts)} scores "
                 f"into {len(self.classes)} classes"
             )
+        if self.integration:
+            self.integration.check(self.decoder, len(self.classes))

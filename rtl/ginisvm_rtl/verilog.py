@@ -10,7 +10,9 @@ from amaranth.back import verilog
 from amaranth.lib import data, wiring
 
 from ginisvm.errors import InputError
+from ginisvm.fixed.decoders.scores import FixedScores
 from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
+from ginisvm.fixed.machine import FixedMachine
 from ginisvm.progress import Progress, silent
 
 from .core import Core
@@ -80,17 +82,32 @@ def _describe(core: Core, name: str) -> list[str]:
         "valid and ready are both high. Send one input word a transfer, with last on the final.",
         f"Each sample is answered by {core.n_values} transfers, each with the label.",
     ]
-    if isinstance(fixed.decoder, FixedWaterFilling):
-        unit = fixed.decoder.gain.factor_for(fixed.score_scale * fixed.decoder.one)
-        lines += [
-            f"Their values are the classes' probabilities, times {fixed.decoder.one}.",
-            f"The gain starts at {fixed.decoder.gain.factor}; for another decoding margin, send "
-            f"{unit} / margin. Otherwise tie set_gain__valid low.",
-        ]
+    lines += _describe_values(fixed)
     lines += ["", "Payloads:", *_describe_payloads(core)]
-    lines += ["", "Labels:"]
+    lines += ["", "Labels:" if len(fixed.classes) else "In a regression, ignore the label."]
     lines += [f"  {index}: {quoted(label)}" for index, label in enumerate(fixed.classes)]
     return lines + _describe_inputs(core)
+
+
+def _describe_values(fixed: FixedMachine) -> list[str]:
+    decoder = fixed.decoder
+    if isinstance(decoder, FixedWaterFilling):
+        unit = decoder.gain.factor_for(fixed.score_scale * decoder.one)
+        lines = [
+            f"Their values are the classes' probabilities, times {decoder.one}.",
+            f"The gain starts at {decoder.gain.factor}; for another decoding margin, send "
+            f"{unit} / margin. Otherwise tie set_gain__valid low.",
+        ]
+    elif isinstance(decoder, FixedScores) and decoder.sends_tallies:
+        lines = ["Their values are each class's votes for, less its votes against."]
+    else:
+        lines = [f"Their values are the scores, in units of {fixed.score_scale:.9g}."]
+    if fixed.integration:
+        lines += [
+            "Values are summed over a sequence, and the label is its decision so far. Send user",
+            f"with its final word. Only its first {fixed.integration.max_frames} samples count.",
+        ]
+    return lines
 
 
 def _describe_payloads(core: Core) -> list[str]:

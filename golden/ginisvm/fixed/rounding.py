@@ -11,8 +11,8 @@ from ..kernels import Kernel
 from ..machine import KernelMachine
 from .decoders.conversion import fix_decoder, shares_one_score
 from .formats import Format
-from .integers import word_range
-from .kernels import Exponential, Power
+from .integers import check_range, word_range
+from .kernels import MAX_DEGREE, Exponential, Power
 from .machine import FixedMachine, check_hardware_size, norms_of
 from .ranges import aligned_formats, closest_format, radius_of
 from .widths import Widths
@@ -40,7 +40,8 @@ def hardware_kernel(machine: KernelMachine) -> Kernel:
 
 
 def check_quantizable(machine: KernelMachine) -> None:
-    hardware_kernel(machine)
+    if (kernel := hardware_kernel(machine)).kind == "poly":
+        check_range("the polynomial's degree in hardware", kernel.degree, 1, MAX_DEGREE)
     check_hardware_size(n_features=machine.inputs.n_features, n_classes=len(machine.classes))
     if not len(machine.vectors):
         raise InputError("the model has no support vectors")
@@ -124,6 +125,7 @@ def assemble(
             machine.decoder, probability_bits=widths.probability_bits, score_scale=score_scale
         ),
         classes=machine.classes,
+        integration=machine.integration,
         rounding=rounding,
     )
 

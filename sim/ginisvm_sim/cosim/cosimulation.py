@@ -11,20 +11,22 @@ import numpy as np
 
 from ginisvm.errors import InputError
 from ginisvm.files import PathLike
-from ginisvm.fixed.fidelity import Reference
+from ginisvm.fixed.fidelity import Reference, integrating_like
 from ginisvm.fixed.integers import check_range
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.noise import GUARD_BITS
 from ginisvm.importers.models import as_machine
 from ginisvm.machine import KernelMachine
 from ginisvm.progress import Progress, silent
+from ginisvm.sequences.grouping import take_rows
+from ginisvm.sequences.integration import sequences_for
 from ginisvm_rtl.core import Core
 from ginisvm_rtl.folding import Folding
 from ginisvm_rtl.verilog import core_verilog
 
 from ..simulators import check_simulator
 from .case import Case
-from .plan import Planner, take_rows
+from .plan import Planner
 from .replay import explain, save_case
 from .report import RunReport, SimReport, SimulationFailed
 from .runner import compile_core, run_jobs
@@ -36,6 +38,7 @@ def cosimulate(
     X: Any,
     y: Any = None,
     *,
+    groups: Any = None,
     reference: Any = None,
     folding: Folding | None = None,
     noise: Sequence[str] | None = None,
@@ -55,6 +58,9 @@ def cosimulate(
     the float model, and `y` add agreement and accuracy to the report. `verilog` is the text of an
     exported core, to simulate in place of a fresh one.
 
+    For a model that integrates, `groups` names each row's sequence. Sequences are sent whole, but
+    for the last of a run, and agreement and accuracy count their decisions.
+
     Raises `CheckError`, with the report as `.report`, on a difference in any bit, an X, a hang,
     timing other than predicted, or clean agreement under `min_agreement`. The first failed case
     is left in a folder under `out` for `ginisvm sim --replay`.
@@ -66,8 +72,16 @@ def cosimulate(
     check_simulator(simulator)
     check_range("the seed", seed, 0, 2**32 - 1)
 
-    rows = np.random.default_rng(seed).permutation(n_rows)
-    planner, noisy_rows = Planner(product, X, seed, guard_bits), rows[:noise_samples]
+    sequences = sequences_for(fixed.integration, groups, n_rows)
+    if y is not None:
+        sequences.labels(y)  # refuses a sequence of two labels
+    if fixed.integration and groups is None:
+        y = None  # the rows will be joined at random, into sequences that have no label
+    if machine is not None:
+        machine = integrating_like(fixed, machine)
+    sequences = sequences.shuffled(np.random.default_rng(seed))
+    rows, ends = sequences.order, None if groups is None else sequences.ends
+    planner, noisy_rows = Planner(product, X, seed, guard_bits, ends), rows[:noise_samples]
     noisy = planner.usual(noisy_rows) if noise is None else planner.asked(noise, noisy_rows)
     cases = [planner.clean(rows[:samples]), *noisy]
 
@@ -143,13 +157,16 @@ def _measure(
     case: Case, verdict: Verdict, X: Any, y: Any, reference: KernelMachine | None
 ) -> RunReport:
     fixed, rows = case.damaged.machine, case.rows[: verdict.samples]
+    ends = case.ends[: len(rows)] | (fixed.integration is None)
     fidelity = accuracy = None
-    if len(rows) and reference is not None:
-        fidelity = Reference.of(reference, take_rows(X, rows)).compare(fixed, verdict.observed)
-    if len(rows) and y is not None and len(fixed.classes):
+    if ends.any() and reference is not None:
+        fidelity = Reference.of(reference, take_rows(X, rows), ends).compare(
+            fixed, verdict.observed
+        )
+    if ends.any() and y is not None and len(fixed.classes):
         # Broken hardware may name a class that does not exist.
         named = fixed.classes.take(verdict.observed["labels"], mode="clip")
-        accuracy = float(np.mean(named == np.asarray(y)[rows]))
+        accuracy = float(np.mean((named == np.asarray(y)[rows])[ends]))
     return RunReport(
         kind=case.kind,
         level=case.level,

@@ -16,7 +16,7 @@ from ginisvm.arrays import Ints
 from ginisvm.errors import InputError
 from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
 from ginisvm.fixed.noise import NOISE_UNITS, Damaged, NoEffect, Noise, split_level, with_guard_bits
-from ginisvm.sequences.grouping import Marks
+from ginisvm.sequences.grouping import Marks, take_rows
 from ginisvm_rtl.core import Core
 
 from .case import Case
@@ -115,9 +115,3 @@ class Planner:
         if kind == "decode-margin":
             fixed = fixed.with_decode_margin(level * getattr(fixed.decoder, "decode_margin", 1))
         return core, Damaged(fixed, fixed.encode(X))
-
-
-def take_rows(X: Any, rows: Ints) -> Any:
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

@@ -22,5 +22,5 @@ def fix_decoder(decoder: Decoder, *, probability_bits: int, score_scale: float) 
 def shares_one_score(decoder: Decoder, n_scores: int) -> bool:
     """Whether the decoder sees nothing of its two scores but their difference."""
     if isinstance(decoder, LargestScore):
-        return n_scores == 2 and decoder.temperature is not None
+        return n_scores == 2 and decoder.platt is None
     return n_scores == 2 and isinstance(decoder, WaterFilling)
