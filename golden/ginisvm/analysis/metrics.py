@@ -126,8 +126,13 @@ def mean_interval(values: ArrayLike) -> Interval:
     mean, count = float(values.mean()), len(values)
     if count < 2:
         return Interval(mean, np.nan, np.nan)
-    half = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * values.std(ddof=1) / count**0.5)
+    half = float(student_factor(count) * values.std(ddof=1) / count**0.5)
     return Interval(mean, mean - half, mean + half)
+
+
+def student_factor(repeats: int) -> float:
+    """How many standard errors the interval reaches to each side."""
+    return float(stdtrit(repeats - 1, (1 + CONFIDENCE) / 2))
 
 
 def share_interval(share: float, rows: int) -> Interval:

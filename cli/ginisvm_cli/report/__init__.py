@@ -1,0 +1,1 @@
+"""The HTML pages of `run` and `sweep`. They show figures; `ginisvm.analysis` computes them."""

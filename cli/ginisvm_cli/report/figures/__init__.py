@@ -1,0 +1,1 @@
+"""The pictures on the pages. Each function draws one, inside `style.drawing()`."""

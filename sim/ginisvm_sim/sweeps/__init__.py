@@ -1,0 +1,1 @@
+"""Sweeps: many widths, noises and learners, scored alike, and the cheapest that will do."""

@@ -1,0 +1,116 @@
+"""The axes of a sweep, and their values as flags, TOML or Python give them."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+from numbers import Real
+from typing import Any, NamedTuple
+
+from ginisvm.analysis.points import CLEAN, NOISE_LADDERS
+from ginisvm.errors import InputError
+from ginisvm.fixed.integers import check_range, check_rounding
+from ginisvm.fixed.noise import Noise
+from ginisvm.fixed.widths import WIDTH_LIMITS
+from ginisvm.learners.names import LEARNERS
+
+WIDTH_AXES = ("bits", "each_bits", *WIDTH_LIMITS)
+
+_WHOLE_RANGE = re.compile(r"(\d{1,3})\s*(?:-|\.\.)\s*(\d{1,3})")
+
+
+class Condition(NamedTuple):
+    noise: Noise | None
+    named: bool  # the user chose the level, and must hear of it if it does nothing
+
+
+def read_axis(name: str, given: Any) -> tuple[Any, ...]:
+    """The checked values, without repeats. `given` is one value, a list, or a text like "1,2,4"."""
+    values = tuple(dict.fromkeys(_READERS[name](name, list(_items(name, given)))))
+    if not values:
+        raise InputError(f"the axis {name} has no values")
+    return values
+
+
+def _items(name: str, given: Any) -> Iterable[Any]:
+    if isinstance(given, str):
+        yield from filter(None, map(str.strip, given.split(",")))
+    elif isinstance(given, Real) and not isinstance(given, bool):
+        yield given
+    elif isinstance(given, Iterable) and not isinstance(given, dict):
+        for item in given:
+            yield from _items(name, item)
+    else:
+        raise InputError(f"{name} takes a value or a list of values, not {given!r}")
+
+
+def _widths(name: str, items: list[Any]) -> Iterable[int]:
+    for item in items:
+        ends = [item]
+        if isinstance(item, str) and (span := _WHOLE_RANGE.fullmatch(item)):
+            ends = sorted(map(int, span.groups()))
+        elif isinstance(item, str) and item.isdecimal() and len(item) < 10:
+            ends = [int(item)]
+        for bits in ends:
+            check_range(name, bits, *WIDTH_LIMITS.get(name, (1, 16)))
+        yield from range(ends[0], ends[-1] + 1)
+
+
+def _number(name: str, item: Any) -> float:
+    try:
+        return float(item)
+    except (ValueError, OverflowError):
+        raise InputError(f"{name} takes numbers, not {item!r}") from None
+
+
+def _positive(name: str, items: list[Any]) -> Iterable[float]:
+    for value in map(partial(_number, name), items):
+        if not 0 < value < math.inf:
+            raise InputError(f"{name} must be positive and finite, not {value:g}")
+        yield value
+
+
+def _learners(name: str, items: list[Any]) -> list[str]:
+    for item in items:
+        if item not in LEARNERS:
+            raise InputError(f"the learner must be one of {', '.join(LEARNERS)}, not {item!r}")
+    return items
+
+
+def _roundings(name: str, items: list[Any]) -> list[str]:
+    for item in items:
+        check_rounding(item)
+    return items
+
+
+def _conditions(name: str, items: list[Any]) -> Iterable[Condition]:
+    """A bare number is one more level of the kind before it, as in "mismatch=1,2,4"."""
+    kind = None
+    for item in map(str, items):
+        head, equals, level = (part.strip() for part in item.partition("="))
+        if equals or (kind and not item[0].isalpha()):
+            kind, level = (head, level) if equals else (kind, item)
+            yield Condition(Noise(str(kind), _number(f"a level of {kind}", level)), named=True)
+            continue
+        kind = None
+        if item == CLEAN:
+            yield Condition(None, named=False)
+        elif item == "all" or item in NOISE_LADDERS:
+            for each in NOISE_LADDERS if item == "all" else [item]:
+                yield from (Condition(Noise(each, x), named=False) for x in NOISE_LADDERS[each])
+        else:
+            raise InputError(
+                f"{name} is all, none, or one of {', '.join(NOISE_LADDERS)} with or without "
+                f"levels, as in mismatch=1,2; not {item!r}"
+            )
+
+
+_READERS: dict[str, Callable[[str, list[Any]], Iterable[Any]]] = {
+    **dict.fromkeys(WIDTH_AXES, _widths),
+    "rounding": _roundings,
+    "noise": _conditions,
+    "decode_margin": _positive,
+    "C": _positive,
+    "learner": _learners,
+}
+AXES = tuple(_READERS)

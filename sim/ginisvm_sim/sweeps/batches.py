@@ -1,0 +1,66 @@
+"""The unit of work that a worker gets: points of one model and seed that share kernel values."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+
+from threadpoolctl import ThreadpoolController
+
+from ginisvm.analysis.evaluation import Evaluator, Figures, Subject
+from ginisvm.analysis.points import Point
+from ginisvm.errors import InputError
+from ginisvm.fixed.machine import FixedMachine
+from ginisvm_rtl.boards.board import Board
+from ginisvm_rtl.cost.estimation import estimate
+from ginisvm_rtl.cost.fitting import adapt_folding
+from ginisvm_rtl.folding import Folding
+
+_MOST_POINTS = 64  # so that results are saved often, and no worker is left with a long tail
+
+
+@dataclass(frozen=True)
+class Batch:
+    points: tuple[Point, ...]
+    seed: int
+    board: Board
+
+    @property
+    def subject_key(self) -> tuple[str, float, int]:
+        return self.points[0].learner, self.points[0].C, self.seed
+
+    def evaluate(self, subject: Subject) -> list[Figures]:
+        evaluator, results = Evaluator(subject), []
+        # One thread sums in one order, whatever machine this runs on.
+        with _thread_pools().limit(limits=1):
+            for design, points in groupby(self.points, key=lambda point: point.design):
+                try:
+                    cost = resources(evaluator.machine(design), self.board)
+                    results += [evaluator.evaluate(point, self.seed) | cost for point in points]
+                except InputError as error:
+                    raise InputError(f"at {design.widths}: {error}") from error
+        return results
+
+
+def into_batches(evaluations: Iterable[tuple[Point, int]], board: Board) -> list[Batch]:
+    """The longest first, so that the workers finish together."""
+    groups: dict[tuple, list[Point]] = {}
+    for point, seed in sorted(evaluations, key=lambda pair: (pair[0].design, pair)):
+        groups.setdefault((seed, point.learner, point.C, point.front), []).append(point)
+    batches = [
+        Batch(tuple(points[start : start + _MOST_POINTS]), seed, board)
+        for (seed, *_), points in groups.items()
+        for start in range(0, len(points), _MOST_POINTS)
+    ]
+    return sorted(batches, key=lambda batch: -len(batch.points))
+
+
+def resources(fixed: FixedMachine, board: Board) -> Figures:
+    """Estimated, for the default folding."""
+    cost = estimate(fixed, adapt_folding(fixed, Folding(), board), board)
+    return {"luts": cost.luts, "dsps": cost.dsps, "brams": cost.brams, "fits": int(cost.fits)}
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,127 @@
+"""A sweep's folder: results are appended as they come, so that an interrupted sweep resumes."""
+
+import csv
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import astuple, fields
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from filelock import FileLock, Timeout
+
+from ginisvm.analysis.evaluation import Figures
+from ginisvm.analysis.points import POINT_COLUMNS, Point
+from ginisvm.errors import InputError
+from ginisvm.files import write_whole
+
+FORMAT_VERSION = 1
+RESULTS, MANIFEST = "results.csv", "sweep.json"
+
+QUALITY_COLUMNS = [
+    "accuracy", "float_accuracy", "agreement", "probability_error", "brier", "roc_area",
+    "equal_error_rate",
+]  # fmt: skip
+COUNT_COLUMNS = [
+    "damaged", "rows", "saturated_inputs", "saturated_kernels", "vectors", "model_bits", "luts",
+    "dsps", "brams", "fits",
+]  # fmt: skip
+COLUMNS = [*POINT_COLUMNS, "seed", *QUALITY_COLUMNS, *COUNT_COLUMNS]
+
+Evaluation: TypeAlias = tuple[Point, int]
+"""A point and a seed."""
+
+
+class SweepFolder:
+    """`subject` is all that a row depends on besides its point and seed."""
+
+    def __init__(self, path: Path, subject: Mapping[str, Any]) -> None:
+        self.path = path
+        self.manifest = self._read_manifest(dict(subject))
+        self.results = read_results(path / RESULTS) if (path / RESULTS).exists() else {}
+        self.record()
+        self.tidy()
+
+    def append(self, finished: Iterable[tuple[Evaluation, Figures]]) -> None:
+        lines = [_line(evaluation, figures) for evaluation, figures in finished]
+        with (self.path / RESULTS).open("a", encoding="utf-8", newline="") as file:
+            file.writelines(lines)
+            file.flush()
+            os.fsync(file.fileno())
+        # Kept as they were written, so that a resumed sweep decides on the very same numbers.
+        self.results.update(map(_parse, csv.DictReader(lines, COLUMNS)))
+
+    def tidy(self) -> None:
+        """Sort the rows, so that the file does not show in which order they were finished."""
+        rows = (_line(evaluation, self.results[evaluation]) for evaluation in sorted(self.results))
+        write_whole(self.path / RESULTS, ",".join(COLUMNS) + "\n" + "".join(rows))
+
+    def record(self, **entries: Any) -> None:
+        self.manifest |= entries
+        text = json.dumps(self.manifest, indent=2, sort_keys=True, allow_nan=False)
+        write_whole(self.path / MANIFEST, text + "\n")
+
+    def _read_manifest(self, subject: dict[str, Any]) -> dict[str, Any]:
+        file, elsewhere = self.path / MANIFEST, "give another --out, or remove that folder"
+        if not file.exists():
+            for name in (RESULTS, "report.html"):
+                if (self.path / name).exists():
+                    raise InputError(f"{self.path / name} is not a sweep's: {elsewhere}")
+            return {"format_version": FORMAT_VERSION, "subject": subject}
+        try:
+            manifest = json.loads(file.read_bytes())
+            newer = manifest["format_version"] > FORMAT_VERSION
+            earlier = {} if newer else dict(manifest["subject"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{file} is damaged: {elsewhere}") from error
+        if newer:
+            raise InputError(
+                f"{file} has format version {manifest['format_version']}, and this ginisvm reads "
+                f"up to {FORMAT_VERSION}; install a newer ginisvm"
+            )
+        for name, value in subject.items():
+            if earlier.get(name) != value:
+                what = "other training rows" if name == "data" else f"another {name}"
+                raise InputError(f"{self.path} holds a sweep with {what}: {elsewhere}")
+        return manifest
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, and a sweep needs a folder")
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(path / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another run is writing to {path}: wait, or give another --out") from None
+    with lock:
+        yield
+
+
+def read_results(file: Path) -> dict[Evaluation, Figures]:
+    """A last line without its end was cut off by an interruption, and is left out."""
+    *lines, _ = file.read_bytes().decode("utf-8-sig", errors="replace").split("\n")
+    reader = csv.DictReader(lines)
+    try:
+        return dict(map(_parse, reader))
+    except (KeyError, TypeError, ValueError, csv.Error) as error:
+        raise InputError(
+            f"{file}, line {reader.line_num}, is not a sweep's result: remove that line, or the "
+            "file, to have it evaluated again"
+        ) from error
+
+
+def _line(evaluation: Evaluation, figures: Figures) -> str:
+    point, seed = evaluation
+    quality = ("" if math.isnan(figures[c]) else f"{figures[c]:.8g}" for c in QUALITY_COLUMNS)
+    counts = (int(figures[column]) for column in COUNT_COLUMNS)
+    return ",".join(map(str, (*astuple(point), seed, *quality, *counts))) + "\n"
+
+
+def _parse(row: dict[str, str]) -> tuple[Evaluation, Figures]:
+    point = Point(**{f.name: f.type(row[f.name]) for f in fields(Point)})  # type: ignore[operator]
+    figures = {column: float(row[column] or "nan") for column in QUALITY_COLUMNS}
+    return (point, int(row["seed"])), figures | {c: int(row[c]) for c in COUNT_COLUMNS}

@@ -1,0 +1,108 @@
+"""The float models that all points share. Each is trained once, and kept for a resumed sweep."""
+
+import json
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ginisvm.arrays import Ints
+from ginisvm.errors import InputError
+from ginisvm.files import write_whole
+from ginisvm.fixed.quantization import quantize
+from ginisvm.fixed.widths import widths_of
+from ginisvm.machine import KernelMachine
+from ginisvm.progress import Progress
+from ginisvm.storage.model_file import load
+from ginisvm.tables.scaling import fit_inputs
+from ginisvm.tables.table import Table
+
+from .plan import Plan
+
+MAX_VALIDATION_ROWS = 2000  # of one seed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """One learner at one C: a machine for each seed, and one trained on every training row."""
+
+    learner: str
+    C: float
+    gamma: float
+    widths: dict[str, int]  # those that `quantize` chooses; only found at the tuned C
+    final: KernelMachine
+    folds: list[tuple[KernelMachine, Ints]]  # with the training rows that it has not seen
+
+
+def obtain_families(
+    plan: Plan, table: Table, folder: Path, progress: Progress
+) -> dict[tuple[str, float | None], Family]:
+    """Those of `plan.models`, and each learner's tuned one, whose gamma its other Cs keep."""
+    families: dict[tuple[str, float | None], Family] = {}
+    tuned = [(learner, None) for learner, _ in plan.models]
+    for learner, C in dict.fromkeys(tuned + plan.models):
+        gamma = plan.gamma if C is None else families[learner, None].gamma
+        place = folder / (learner if C is None else f"{learner}-C{C!r}")
+        family = _load(place, learner, plan.seeds)
+        if family is None:
+            name = learner if C is None else f"{learner}, C = {C:g}"
+            family = _train(plan, table, learner, C, gamma, partial(_renamed, progress, name))
+            _save(family, place)
+        families[learner, C] = family
+    return families
+
+
+def _renamed(progress: Progress, model: str, task: str, done: int, total: int) -> None:
+    progress(f"{model}: {task}", done, total)
+
+
+def _train(
+    plan: Plan, table: Table, learner: str, C: float | None, gamma: float | None, progress: Progress
+) -> Family:
+    from ginisvm.learners.training import train  # a resumed sweep need not wait for Numba
+
+    fit = partial(train, table.X, table.y, inputs=fit_inputs(table), learner=learner)
+    fit = partial(
+        fit, kernel=plan.kernel, degree=plan.degree, groups=table.groups, progress=progress
+    )
+    first = fit(C=C, gamma=gamma)
+    folds, shuffle = list(first.folds), 0
+    while len(folds) < plan.seeds:
+        shuffle += 1
+        folds += fit(C=first.C, gamma=first.gamma, seed=shuffle).folds
+    widths = {}
+    if C is None:
+        widths = widths_of(quantize(first.machine, table.X, folds=first.folds, progress=progress))
+    rng = np.random.default_rng(0)
+    return Family(
+        learner=learner,
+        C=first.C,
+        gamma=first.gamma,
+        widths=widths,
+        final=first.machine,
+        folds=[
+            (machine, np.sort(rng.permutation(held)[:MAX_VALIDATION_ROWS]))
+            for machine, _, held in folds
+        ],
+    )
+
+
+def _save(family: Family, place: Path) -> None:
+    family.final.save(place / "final.npz")
+    for seed, (machine, _) in enumerate(family.folds):
+        machine.save(place / f"seed-{seed}.npz")
+    rows = [held.tolist() for _, held in family.folds]
+    about = {"C": family.C, "gamma": family.gamma, "widths": family.widths, "validation_rows": rows}
+    write_whole(place / "about.json", json.dumps(about))  # last: it says that the rest is there
+
+
+def _load(place: Path, learner: str, seeds: int) -> Family | None:
+    """None if it must be trained: it is missing, damaged, or has too few seeds."""
+    try:
+        about = json.loads((place / "about.json").read_text())
+        rows = about.pop("validation_rows")
+        folds = [(load(place / f"seed-{s}.npz"), np.array(rows[s])) for s in range(seeds)]
+        return Family(learner=learner, final=load(place / "final.npz"), folds=folds, **about)
+    except (InputError, OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None

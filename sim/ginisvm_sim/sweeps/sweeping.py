@@ -1,0 +1,112 @@
+"""How few bits a table's classifier can afford, and how much noise it bears."""
+
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ginisvm.errors import InputError
+from ginisvm.files import PathLike
+from ginisvm.fixed.integers import check_range
+from ginisvm.fixed.machine import check_hardware_size
+from ginisvm.progress import Progress, silent
+from ginisvm.tables.scaling import fit_inputs
+from ginisvm.tables.splitting import hold_out, require_classes
+from ginisvm.tables.table import Table
+
+from ..simulators import require_simulator
+from .folder import locked
+from .outcome import ConfirmationFailed, Sweep
+from .plan import Plan
+from .study import Study
+from .workers import open_runner
+
+
+def sweep(
+    X: Any,
+    y: Any,
+    plan: Mapping[str, Any] | PathLike | None = None,
+    *,
+    test: tuple[Any, Any] | None = None,
+    out: PathLike | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Sweep:
+    """Train on rows `X` with labels `y`, and score fixed-point models over the axes of `plan`.
+
+    `plan` is a TOML file or the same as a mapping, such as
+    `{"bits": [2, 4, 8], "noise": "mismatch=1,2", "seeds": 10}`. `test` is an (X, y) pair on which
+    only the recommendation is scored; without it, a stratified 30 % is held out.
+
+    Results are saved in the folder `out` as they come, and a later call resumes from them. Points
+    run on `workers` processes, by default one a core, or on the Dask `scheduler` at that address.
+
+    Raises `CheckError`, with the results as `.sweep`, if a point is not confirmed in the RTL.
+    """
+    settled, rows = Plan.of(plan), _as_table("X", X, y)
+    if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
+        raise InputError("test must be a pair: rows and their labels")
+    train, held = hold_out(rows) if test is None else (rows, _as_table("test", *test, like=rows))
+    outcome = sweep_tables(
+        train, held, settled, out=out, workers=workers, scheduler=scheduler, progress=progress
+    )
+    if outcome.failures:
+        raise ConfirmationFailed(outcome)
+    return outcome
+
+
+def sweep_tables(
+    train: Table,
+    test: Table,
+    plan: Plan,
+    *,
+    out: PathLike | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Sweep:
+    """`sweep` for tables. A failed confirmation is left in the result's `failures`."""
+    if workers is not None:
+        check_range("workers", workers, 1, 1024)
+    inputs = fit_inputs(train)
+    inputs(test.X)  # what would fail after minutes of work fails now
+    n_classes = len(np.unique(require_classes(train)))
+    check_hardware_size(n_features=inputs.n_features, n_classes=n_classes)
+    if plan.confirm:
+        require_simulator(plan.simulator, progress)
+    with ExitStack() as stack:
+        runner = stack.enter_context(open_runner(workers=workers, scheduler=scheduler))
+        path = Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="ginisvm-")))
+        stack.enter_context(locked(path))
+        study = Study(plan, train, path, progress)
+        return study.run(test, runner, failures_to=path if out else None)
+
+
+def _as_table(name: str, X: Any, y: Any, like: Table | None = None) -> Table:
+    names = None
+    if isinstance(X, pd.DataFrame):
+        X = X.rename(columns=str)
+        names = (like and like.feature_names) or tuple(X.columns)
+        if missing := [column for column in names if column not in X]:
+            raise InputError(f"{name} lacks the column {missing[0]!r}")
+        cells = np.column_stack([_cells(X[column]) for column in names])
+    else:
+        try:
+            cells = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise InputError(f"{name} must be rows of numbers, or a DataFrame") from None
+    labels = np.asarray(y)
+    if cells.ndim != 2 or not cells.size or labels.shape != (len(cells),):
+        raise InputError(f"{name} has the shape {cells.shape}, and its labels {labels.shape}")
+    return Table(name=name, X=cells, y=labels, feature_names=names, label_name="y")
+
+
+def _cells(column: pd.Series) -> np.ndarray:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(np.float64, na_value=np.nan)
+    return np.array(["" if pd.isna(cell) else str(cell) for cell in column], dtype=object)

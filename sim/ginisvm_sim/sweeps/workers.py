@@ -1,0 +1,86 @@
+"""Running batches on this machine's cores, or on a Dask cluster. Results come in any order."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeAlias
+
+from joblib import Parallel, cpu_count, delayed
+
+from ginisvm.analysis.evaluation import Figures, Subject
+from ginisvm.errors import CheckError, InputError
+
+from .batches import Batch
+
+Subjects: TypeAlias = Mapping[tuple[str, float, int], Subject]
+Finished: TypeAlias = tuple[Batch, list[Figures]]
+Runner: TypeAlias = Callable[[Sequence[Batch], Subjects], Iterator[Finished]]
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+_RESUME = "what was finished is saved, and the same command resumes"
+
+
+@contextmanager
+def open_runner(*, workers: int | None, scheduler: str | None) -> Iterator[Runner]:
+    if scheduler is None:
+        yield partial(_run_here, workers or cpu_count())
+        return
+    with _connect(scheduler) as client:
+        yield partial(_run_on_cluster, client)
+
+
+def _finish(batch: Batch, subject: Subject) -> Finished:
+    return batch, batch.evaluate(subject)
+
+
+def _run_here(workers: int, batches: Sequence[Batch], subjects: Subjects) -> Iterator[Finished]:
+    parallel = Parallel(min(workers, len(batches)), return_as="generator_unordered", batch_size=1)
+    try:
+        with warnings.catch_warnings():  # an interrupted sweep means to leave tasks undone
+            warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
+            yield from parallel(delayed(_finish)(b, subjects[b.subject_key]) for b in batches)
+    except BrokenExecutor as error:
+        raise CheckError(f"a worker process died, perhaps for lack of memory; {_RESUME}") from error
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("a scheduler needs Dask: pip install 'ginisvm[cluster]'") from None
+    if not address.strip():  # Dask would start a cluster of its own
+        raise InputError("the scheduler's address is empty")
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+
+
+def _run_on_cluster(
+    client: Any, batches: Sequence[Batch], subjects: Subjects
+) -> Iterator[Finished]:
+    from distributed import KilledWorker, as_completed
+
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError:
+        raise CheckError(f"the scheduler had no worker for {_WORKER_SECONDS} s") from None
+    # Scattered data dies with its worker. As a task's result, a subject is simply sent again.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        sent = {
+            key: client.submit(_unchanged, subjects[key], pure=False)
+            for key in {batch.subject_key for batch in batches}
+        }
+    futures = client.map(_finish, batches, [sent[b.subject_key] for b in batches], pure=False)
+    try:
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()
+    except (CancelledError, KilledWorker, OSError) as error:
+        raise CheckError(f"the cluster failed ({error}); {_RESUME}") from error
+
+
+def _unchanged(subject: Subject) -> Subject:
+    return subject
