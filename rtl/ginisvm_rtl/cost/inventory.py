@@ -78,7 +78,7 @@ class Inventory:
     def _delay(self, path: str, width: int, cycles: int) -> Cells:
         if cycles <= LONGEST_REGISTER_CHAIN:
             return Cells(registers=width * cycles)
-        self.rams.append(Ram(f"{path}_ring/*", width, cycles - 1))
+        self.rams.append(Ram(f"{path}_ring", width, cycles - 1))
         return counter(cycles) + Cells(registers=width + cycles.bit_length())
 
     def _buffer(self) -> Cells:
@@ -136,7 +136,7 @@ class Inventory:
 
     def _leader(self, path: str, bits: int, count: int) -> Cells:
         cells = comparator(bits) + Cells(gates=10, registers=2 * (bits + count.bit_length()))
-        return cells + counter(count) * 2 + self._delay(f"{path}.leader.value", bits, count + 1)
+        return cells + counter(count) * 2 + self._delay(f"{path}.leader/value", bits, count + 1)
 
     def _decoder(self) -> Cells:
         fixed, decoder, count = self._fixed, self._fixed.decoder, len(self._fixed.classes)
@@ -149,12 +149,12 @@ class Inventory:
             cells = (accumulator(count.bit_length()) + Cells(gates=5, registers=2)) * count
             cells += self._leader("decoder", bits, count) + Cells(gates=60, registers=4 * bits)
             if rule.platt is not None:
-                cells += self._delay("decoder.waiting", score_bits, fixed.n_scores + count + 7)
+                cells += self._delay("decoder/waiting", score_bits, fixed.n_scores + count + 7)
         elif fixed.n_scores > 1:
             cells = self._leader("decoder", score_bits, fixed.n_scores)
         else:
             cells = Cells(gates=score_bits / 3, registers=score_bits + 2)
-        if getattr(fixed, "integration", None) is not None:
+        if fixed.integration is not None:
             length, bits, _ = fixed.values
             cells += accumulator(bits) + Cells(gates=50, registers=bits * length)
             if length > 1 and fixed.integration.threshold is None:
@@ -175,13 +175,11 @@ class Inventory:
         cells += accumulator(volume) + comparator(volume) + shift_add(bits, tuple(range(rank)))
         cells += Cells(gates=volume + 25, registers=4 * volume + 6 * rank + bits) + adder(rank) * 2
         cells += adder(bits) * 2 + Cells(gates=2 * bits + rank)
-        return cells + self._delay("decoder.waiting", bits + rank, 3 * count + bits + rank + 6)
+        return cells + self._delay("decoder/waiting", bits + rank, 3 * count + bits + rank + 6)
 
     def _port(self) -> Cells:
         fixed, s = self._fixed, self._schedule
-        length, bits, _ = fixed.decoder.values(
-            n_scores=fixed.n_scores, n_classes=len(fixed.classes), score_bits=fixed.score_bits
-        )
+        length, bits, _ = fixed.values
         answer = bits + max(len(fixed.classes) - 1, 1).bit_length() + 1
         # Samples are at least as far apart as their values take, and the decoder holds a few.
         in_flight = 2 + (60 + 6 * length) // max(s.busy_cycles, fixed.n_features, 2 * length)

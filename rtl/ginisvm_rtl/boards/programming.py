@@ -1,0 +1,33 @@
+"""Loading a bitstream onto a board, with openFPGALoader."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from ginisvm.errors import CheckError, InputError
+from ginisvm.progress import Progress, silent
+
+from ..tools.processes import Command, run
+from .board import Board
+
+_TIMEOUT_SECONDS = 300
+
+
+def loader_arguments(board: Board) -> list[str]:
+    """All but the file. Call it before a build, to hear of a missing tool at once."""
+    if board.loader is None:
+        raise InputError(f"the file of {board.name} needs `loader`, its name in openFPGALoader")
+    found = shutil.which("openFPGALoader")
+    if found is None:
+        raise CheckError(
+            "programming needs openFPGALoader on PATH: apt install openfpgaloader, or the like"
+        )
+    return [str(Path(found).absolute()), f"--board={board.loader}"]
+
+
+def program_board(bitstream: Path, board: Board, *, progress: Progress = silent) -> None:
+    arguments, task = [*loader_arguments(board), str(bitstream.resolve())], "programming the board"
+    progress(task, 0, 0)
+    with tempfile.TemporaryDirectory(prefix="ginisvm-") as scratch:
+        run(Command(arguments, Path(scratch), "loader.log", timeout=_TIMEOUT_SECONDS))
+    progress(task, 1, 1)

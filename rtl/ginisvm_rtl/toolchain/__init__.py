@@ -1,0 +1,1 @@
+"""From a design to a bitstream, with Yosys and nextpnr."""

@@ -1,0 +1,85 @@
+# amaranth: UnusedElaboratable=no
+"""One design's way to a bitstream. Each step is kept, under a hash of the design and the tools."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from filelock import FileLock
+
+from ginisvm.files import write_whole
+from ginisvm.fixed.machine import FixedMachine
+from ginisvm.progress import Progress, silent
+
+from ..boards.board import Board
+from ..boards.top import Top
+from ..cost.estimation import estimate
+from ..folding import Folding
+from ..tools.programs import cache_folder
+from . import routing
+from .routing import Routed
+from .synthesis import DESIGN, NETLIST_JSON, NETLIST_VERILOG, synthesis_script
+from .yowasp import run_tool, tool_version
+
+_SCRIPT, _SYNTHESIZED, _RESULT = "synthesis.ys", "synthesized", "result.json"
+
+
+class Flow:
+    """Raises `InputError` at once if the design cannot fit. Nothing here checks the netlist."""
+
+    def __init__(
+        self,
+        fixed: FixedMachine,
+        folding: Folding,
+        board: Board,
+        *,
+        writable: bool = False,
+        progress: Progress = silent,
+    ) -> None:
+        self.board, self._progress = board, progress
+        self.estimate = estimate(fixed, folding, board, writable=writable)
+        self.estimate.require_fit()
+        task = f"generating the design for {board.name}"
+        progress(task, 0, 0)
+        self.top = Top(fixed, folding, board, writable=writable)
+        self._inputs = {
+            DESIGN: self.top.rtlil(),
+            _SCRIPT: synthesis_script(board.chip.family, self.estimate.in_block_ram),
+            routing.PINS: routing.pin_constraints(board),
+        }
+        progress(task, 1, 1)
+        versions = [tool_version(tool) for tool in ("yosys", f"nextpnr-{board.chip.family.name}")]
+        content = json.dumps([self._inputs, routing.routing_arguments(board), versions])
+        self.folder = cache_folder() / "builds" / hashlib.sha256(content.encode()).hexdigest()[:20]
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(self.folder / "lock")
+
+    @property
+    def bitstream(self) -> Path:
+        """It exists after `route`."""
+        return self.folder / f"ginisvm{self.board.chip.family.bitstream_suffix}"
+
+    def synthesize(self) -> Path:
+        """Returns the netlist, in Verilog."""
+        with self._lock:
+            if not (self.folder / _SYNTHESIZED).exists():
+                for name, text in self._inputs.items():
+                    write_whole(self.folder / name, text)
+                arguments, task = ["-q", "-l", "synthesis.log", _SCRIPT], "synthesizing"
+                run_tool("yosys", arguments, self.folder, task=task, progress=self._progress)
+                (self.folder / _SYNTHESIZED).touch()
+        return self.folder / NETLIST_VERILOG
+
+    def route(self) -> Routed:
+        """Raises a `RoutingError` unless the design finds room and meets its clock."""
+        result = self.folder / _RESULT
+        with self._lock:
+            if not result.exists():
+                self.synthesize()
+                routed = routing.route(self.board, self.folder, self._progress)
+                routing.pack(self.board, self.folder, self.bitstream.name, self._progress)
+                write_whole(result, json.dumps(asdict(routed)))
+                for bulky in (NETLIST_JSON, routing.ROUTED):
+                    (self.folder / bulky).unlink()
+        return Routed(**json.loads(result.read_text()))
