@@ -1,0 +1,1 @@
+"""Structured output: a label for every frame of a sequence, chosen together."""
