@@ -1,0 +1,66 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from ginisvm.errors import InputError
+from ginisvm_sim.sweeps.folder import FORMAT_VERSION, SweepFolder, locked
+
+SAMPLE = Path(__file__).parent / "format-1"
+SUBJECT = json.loads((SAMPLE / "sweep.json").read_text())["subject"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(SAMPLE, tmp_path / "sweep")
+
+
+def test_the_first_format_is_read_and_written_unchanged(folder):
+    results = SweepFolder(folder, SUBJECT).results
+    assert {(point.vector_bits, point.noise, seed) for point, seed in results} == {
+        (bits, noise, seed) for bits in (2, 8) for noise in ("none", "mismatch") for seed in (0, 1)
+    }
+    for name in ("results.csv", "sweep.json"):
+        assert (folder / name).read_bytes() == (SAMPLE / name).read_bytes()
+
+
+def test_results_saved_again_on_windows_are_read(folder):
+    text = (SAMPLE / "results.csv").read_text()
+    (folder / "results.csv").write_text(text, "utf-8-sig", newline="\r\n")
+    SweepFolder(folder, SUBJECT)
+    assert (folder / "results.csv").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "cause"),
+    [
+        ("sweep.json", '"format_version": 1', f'"format_version": {FORMAT_VERSION + 1}', "newer"),
+        ("sweep.json", '"rbf"', '"poly"', "another kernel"),
+        ("sweep.json", '"data": "', '"data": "0', "other training rows"),
+        ("sweep.json", "{", "[", "damaged"),
+        ("results.csv", "mismatch,1.0,1,", "mismatch,1.0,x,", "line 3"),
+    ],
+)
+def test_what_cannot_be_resumed_is_refused_and_left_alone(folder, name, old, new, cause):
+    text = (folder / name).read_text().replace(old, new)
+    (folder / name).write_text(text)
+    with pytest.raises(InputError, match=cause):
+        SweepFolder(folder, SUBJECT)
+    assert (folder / name).read_text() == text
+
+
+@pytest.mark.parametrize("name", ["results.csv", "report.html"])
+def test_files_of_another_origin_are_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match="not a sweep's"):
+        SweepFolder(tmp_path, SUBJECT)
+
+
+def test_two_sweeps_cannot_share_a_folder(tmp_path):
+    with locked(tmp_path), pytest.raises(InputError, match="another run"), locked(tmp_path):
+        pass
+
+
+def test_the_same_rows_are_still_known_by_the_same_digest(finished):
+    assert json.loads((finished[0] / "sweep.json").read_text())["subject"] == SUBJECT
