@@ -1,61 +1,145 @@
-"""Which models one built core can hold."""
+"""Quantizing a retrained model so that a core which is already built can hold it."""
 
-import zlib
-from collections.abc import Mapping
+import warnings
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from ..arrays import Floats
+from ..decoders.water_filling import WaterFilling
 from ..errors import InputError
-from .integers import ROUNDINGS
+from ..importers.models import as_machine
+from ..machine import KernelMachine
+from .formats import Format
 from .kernels import Exponential
 from .machine import FixedMachine
+from .ranges import closest_format, radius_of
+from .rounding import (
+    FrontEnd,
+    assemble,
+    check_quantizable,
+    front_end,
+    hardware_kernel,
+    hardware_scores,
+)
+from .shape import check_shape, shape_of
+from .widths import Widths, widths_of
 
-SHAPE_FIELDS = {
-    "features": 11,
-    "vectors": 20,
-    "scores": 12,
-    "classes": 7,
-    "input_bits": 6,
-    "vector_bits": 6,
-    "weight_bits": 6,
-    "intercept_bits": 6,
-    "kernel_bits": 5,
-    "probability_bits": 5,
-    "score_bits": 6,
-    "kernel": 4,
-    "rounding": 2,
-    "vector_zero_level": 1,
-    "weight_zero_level": 1,
-    "input_alignment": 6,
-    "vector_alignment": 6,
-    "wiring": 24,
-}
-"""All that synthesis fixes, and the bits in which a core reports each."""
+# The alignment is not free here, so a range beyond the vectors' own may be what the rows need.
+_REACHES = np.geomspace(4, 1 / 8, 31)
+_JUDGED_ROWS = 1000
 
 
-def shape_of(fixed: FixedMachine) -> dict[str, int]:
-    kernel = fixed.kernel
-    rbf = kernel if isinstance(kernel, Exponential) else None
-    return {
-        "features": fixed.n_features,
-        "vectors": fixed.n_vectors,
-        "scores": fixed.n_scores,
-        "classes": len(fixed.classes),
-        "input_bits": fixed.input_format.bits,
-        "vector_bits": fixed.vector_format.bits,
-        "weight_bits": fixed.weight_format.bits,
-        "intercept_bits": fixed.intercept_bits,
-        "kernel_bits": kernel.bits,
-        "probability_bits": getattr(fixed.decoder, "bits", 0),
-        "score_bits": fixed.score_bits,
-        "kernel": getattr(kernel, "degree", 0),
-        "rounding": ROUNDINGS.index(fixed.rounding),
-        "vector_zero_level": int(fixed.vector_format.zero_level),
-        "weight_zero_level": int(fixed.weight_format.zero_level),
-        "input_alignment": rbf.input_shift if rbf else 0,
-        "vector_alignment": rbf.vector_shift if rbf else 0,
-        "wiring": zlib.crc32(type(fixed.decoder).__name__.encode()) >> 8,
-    }
+def quantize_like(model: Any, X: Any, built: FixedMachine) -> FixedMachine:
+    """`model` in the widths and sizes of `built`. Its training rows `X` set the ranges.
+
+    Silent vectors fill any room that is left. A GiniSVM with too many is distilled, with a
+    warning. Any other difference raises `InputError`.
+    """
+    if not isinstance(built, FixedMachine):
+        raise InputError("a model can only be quantized like one that is quantized already")
+    machine = as_machine(model)
+    check_quantizable(machine)
+    if not len(features := machine.inputs(X)):
+        raise InputError("quantize needs at least one training row to set the ranges")
+    fixed = _rounded(machine, features, built)
+    if fixed.n_vectors > built.n_vectors and isinstance(machine.decoder, WaterFilling):
+        from ..compact.budget import distill  # which brings in the compiler of its loops
+
+        sized = {"vectors": fixed.n_vectors, "score_bits": fixed.score_bits}
+        check_shape(fixed, shape_of(built) | sized)
+        warnings.warn(
+            f"the core holds {built.n_vectors} vectors, so the model's {fixed.n_vectors} are "
+            "distilled into that many: check its accuracy",
+            stacklevel=2,
+        )
+        machine = distill(machine, X, max_vectors=built.n_vectors, keep_kernel=True)
+        fixed = _rounded(machine, features, built)
+    fixed = _as_wide(padded(fixed, built.n_vectors), machine, built.score_bits)
+    check_shape(fixed, shape_of(built))
+    return fixed
 
 
-def check_shape(fixed: FixedMachine, built: Mapping[str, int]) -> None:
-    if differing := [name for name, value in shape_of(fixed).items() if value != built[name]]:
-        raise InputError(f"the model differs from the built core in {', '.join(differing)}")
+def padded(fixed: FixedMachine, n_vectors: int) -> FixedMachine:
+    """With vectors that add nothing, up to `n_vectors`. Built so, a core has room to spare.
+
+    Where no weight is zero they come in pairs that cancel, and an odd gap costs the weakest one.
+    """
+    missing = n_vectors - fixed.n_vectors
+    if missing <= 0:
+        return fixed
+    kept, silence = fixed.n_vectors, np.zeros(missing, np.int64)
+    if not fixed.weight_format.zero_level:
+        kept -= missing % 2
+        silence = -(np.arange(n_vectors - kept) % 2)  # the words of the levels +1 and −1
+    strongest_first = np.argsort(
+        -np.abs(fixed.weight_format.levels(fixed.weights)).sum(axis=0), kind="stable"
+    )
+    chosen = np.sort(strongest_first[:kept])
+    rows = np.concatenate([chosen, np.zeros_like(silence)])
+    return replace(
+        fixed,
+        vectors=fixed.vectors[rows],
+        norms=None if fixed.norms is None else fixed.norms[rows],
+        weights=np.hstack([fixed.weights[:, chosen], np.tile(silence, (fixed.n_scores, 1))]),
+    )
+
+
+def _rounded(machine: KernelMachine, features: Floats, built: FixedMachine) -> FixedMachine:
+    widths = Widths(**{"probability_bits": 1, **widths_of(built)})
+    front = front_end(machine, features, widths)
+    own, wired = front.kernel, built.kernel
+    if isinstance(own, Exponential) and isinstance(wired, Exponential):
+        if (own.input_shift, own.vector_shift) != (wired.input_shift, wired.vector_shift):
+            front = _aligned(front, machine, features, wired)
+    weights, intercepts = hardware_scores(machine)
+    zero_level = built.weight_format.zero_level
+    weight_format = closest_format(weights, widths.weight_bits, zero_level=zero_level)
+    return assemble(
+        machine,
+        front,
+        weight_format,
+        weight_format.words(weights),
+        intercepts,
+        widths=widths,
+        rounding=built.rounding,
+        prune=True,
+    )
+
+
+def _aligned(
+    front: FrontEnd, machine: KernelMachine, features: Floats, wired: Exponential
+) -> FrontEnd:
+    """The best formats whose scales are as far apart as the `wired` kernel's shifts say."""
+    to_centre = front.inputs.offset - machine.inputs.offset
+    rows = features[:: -(-len(features) // _JUDGED_ROWS)] + to_centre
+    vectors = machine.vectors + to_centre
+    bits, radius = front.vector_format.bits, radius_of(rows, vectors)
+
+    def formats(reach: float) -> tuple[Format, Format]:
+        grid = Format.spanning(bits, radius * reach)
+        input_scale = grid.scale * 2.0 ** (wired.input_shift - wired.vector_shift)
+        offset = input_scale / 2 if wired.input_shift else grid.offset  # centre the coarser
+        return Format(front.input_format.bits, input_scale, offset), replace(grid, offset=offset)
+
+    input_format, vector_format = min(
+        map(formats, _REACHES.tolist()),
+        key=lambda pair: pair[0].squared_error(rows) + pair[1].squared_error(vectors),
+    )
+    kernel = Exponential.approximating(
+        hardware_kernel(machine).gamma,
+        bits=wired.bits,
+        input_scale=input_format.scale,
+        vector_scale=vector_format.scale,
+    )
+    return FrontEnd(front.inputs, input_format, vector_format, vector_format.words(vectors), kernel)
+
+
+def _as_wide(fixed: FixedMachine, machine: KernelMachine, score_bits: int) -> FixedMachine:
+    """Where the built core's intercepts set the scores' width, these must reach as far."""
+    if fixed.score_bits >= score_bits:
+        return fixed
+    shift = score_bits - 1 - fixed.intercept_bits
+    words = Format(fixed.intercept_bits, fixed.score_scale * 2.0**shift).words
+    return replace(fixed, intercept_shift=shift, intercepts=words(hardware_scores(machine)[1]))

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Self
 
 from ginisvm.fixed.machine import FixedMachine
-from ginisvm.fixed.matching import SHAPE_FIELDS, check_shape, shape_of
+from ginisvm.fixed.shape import SHAPE_FIELDS, check_shape, shape_of
 
 from ..folding import Schedule
 from ..images import Image, memory_images
 from .frames import Bits
 
 _LANE_FIELDS = {"vectors_at_once": 13, "feature_lanes": 11, "class_lanes": 12}
-_FIELDS = SHAPE_FIELDS | _LANE_FIELDS
-BUILD_BITS = sum(_FIELDS.values())
+BUILD_FIELDS = SHAPE_FIELDS | _LANE_FIELDS
+BUILD_BITS = sum(BUILD_FIELDS.values())
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,14 @@ class Build:
 
     @classmethod
     def from_bits(cls, bits: Bits) -> Self:
-        return cls(dict(zip(_FIELDS, bits.cut(_FIELDS.values()), strict=True)))
+        return cls(dict(zip(BUILD_FIELDS, bits.cut(BUILD_FIELDS.values()), strict=True)))
 
     def to_bits(self) -> Bits:
-        return Bits.of((self.fields[name], width) for name, width in _FIELDS.items())
+        return Bits.of((self.fields[name], width) for name, width in BUILD_FIELDS.items())
 
     def images(self, fixed: FixedMachine) -> dict[str, Image]:
         """`fixed` as this build's memories hold it. Raises `InputError` if they cannot."""
-        check_shape(fixed, self.fields)
+        check_shape(fixed, self.fields, remedy="; quantize it like the built model")
         vectors, feature_lanes, class_lanes = (self.fields[name] for name in _LANE_FIELDS)
         schedule = Schedule(
             feature_lanes=feature_lanes,

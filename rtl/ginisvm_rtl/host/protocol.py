@@ -5,7 +5,7 @@ fails like a corrupt one, and the hardware need not remember a tag.
 """
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -80,7 +80,7 @@ class Answer(NamedTuple):
 @dataclass(frozen=True)
 class Request:
     kind: Kind
-    payload: Bits = Bits()
+    payload: Bits = field(default_factory=Bits)
     reply_bits: int = 0
     user: bool = False
     tag: int = 0

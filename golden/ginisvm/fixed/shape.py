@@ -1,0 +1,93 @@
+"""What synthesis fixes about a model. A writable core takes any model of its own shape."""
+
+import json
+import zlib
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..errors import InputError
+from .integers import ROUNDINGS
+from .kernels import Exponential
+from .machine import FixedMachine
+
+SHAPE_FIELDS = {
+    "features": 11,
+    "vectors": 20,
+    "scores": 12,
+    "classes": 7,
+    "input_bits": 6,
+    "vector_bits": 6,
+    "weight_bits": 6,
+    "intercept_bits": 6,
+    "kernel_bits": 5,
+    "probability_bits": 5,
+    "score_bits": 6,
+    "kernel": 4,  # the polynomial's degree, or 0 for RBF
+    "rounding": 2,
+    "vector_zero_level": 1,
+    "weight_zero_level": 1,
+    "input_alignment": 6,
+    "vector_alignment": 6,
+    "decoder": 24,  # a checksum
+}
+"""The bits in which a core reports each."""
+
+
+def shape_of(fixed: FixedMachine) -> dict[str, int]:
+    kernel = fixed.kernel
+    rbf = kernel if isinstance(kernel, Exponential) else None
+    return {
+        "features": fixed.n_features,
+        "vectors": fixed.n_vectors,
+        "scores": fixed.n_scores,
+        "classes": len(fixed.classes),
+        "input_bits": fixed.input_format.bits,
+        "vector_bits": fixed.vector_format.bits,
+        "weight_bits": fixed.weight_format.bits,
+        "intercept_bits": fixed.intercept_bits,
+        "kernel_bits": kernel.bits,
+        "probability_bits": getattr(fixed.decoder, "bits", 0),
+        "score_bits": fixed.score_bits,
+        "kernel": getattr(kernel, "degree", 0),
+        "rounding": ROUNDINGS.index(fixed.rounding),
+        "vector_zero_level": int(fixed.vector_format.zero_level),
+        "weight_zero_level": int(fixed.weight_format.zero_level),
+        "input_alignment": rbf.input_shift if rbf else 0,
+        "vector_alignment": rbf.vector_shift if rbf else 0,
+        "decoder": _decoder_checksum(fixed),
+    }
+
+
+def check_shape(fixed: FixedMachine, built: Mapping[str, int], *, remedy: str = "") -> None:
+    """Raise `InputError`, naming each difference from the shape `built`."""
+    differences = [
+        name
+        if name == "decoder"
+        else f"{name} ({_told(name, own)}, not {_told(name, built[name])})"
+        for name, own in shape_of(fixed).items()
+        if own != built[name]
+    ]
+    if differences:
+        raise InputError(
+            f"the model differs from the built core in {', '.join(differences)}{remedy}"
+        )
+
+
+def _told(name: str, value: int) -> str:
+    if name == "kernel":
+        return {0: "rbf", 1: "linear"}.get(value, f"degree {value}")
+    return dict(enumerate(ROUNDINGS)).get(value, "?") if name == "rounding" else str(value)
+
+
+def _decoder_checksum(fixed: FixedMachine) -> int:
+    """Of the constants that are wired into the decoder. Scalers' widths follow from the shape."""
+    rule = getattr(fixed.decoder, "rule", fixed.decoder)
+    wired = [
+        type(rule).__name__,
+        getattr(fixed.decoder, "sends_tallies", None),
+        *(getattr(rule, name, None) for name in ("zero_class", "code", "zero_sign", "priority")),
+        *(getattr(fixed.integration, name, None) for name in ("max_frames", "threshold_word")),
+    ]
+    text = json.dumps([np.asarray(constant).tolist() for constant in wired])
+    return zlib.crc32(text.encode()) >> 32 - SHAPE_FIELDS["decoder"]

@@ -1,0 +1,128 @@
+import os
+import random
+from itertools import count
+
+import numpy as np
+import pytest
+
+from ginisvm.errors import CheckError, InputError
+from ginisvm.fixed.matching import quantize_like
+from ginisvm.sequences.integration import integrate
+from ginisvm_rtl.host.device import Device
+from ginisvm_rtl.host.identity import identity_of
+from ginisvm_rtl.host.protocol import INBOX_BYTES
+from tests.models import random_fixed, random_machine, random_rows
+from tests.rtl.host.links import Cable, PythonBoard
+
+BUILT = random_fixed()
+X = random_rows(5, 60)
+RETRAINED = quantize_like(random_machine(seed=5, n_vectors=6), X, BUILT)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bad_cable_never_gives_a_wrong_answer(seed):
+    cable = Cable(0.004, seed)
+    with Device(PythonBoard(BUILT, RETRAINED, cable=cable), BUILT, retries=30) as device:
+        assert np.array_equal(device.predict_proba(X), BUILT.predict_proba(X))
+        device.load(RETRAINED)
+        device.set_decode_margin(2 * RETRAINED.decoder.decode_margin)
+        assert np.array_equal(device.predict_proba(X), device.fixed.predict_proba(X))
+    assert device.retried >= 5
+
+
+def test_a_sequence_is_sent_again_from_its_start():
+    fixed, groups = integrate(BUILT), np.arange(len(X)) % 13
+    device = Device(PythonBoard(fixed, cable=Cable(0.003, 1)), fixed, retries=30)
+    wanted = fixed.predict_proba(X, groups=groups)
+    assert np.array_equal(device.predict_proba(X, groups=groups), wanted)
+    assert device.retried >= 3
+
+
+@pytest.mark.parametrize("moment", [2, 3, 20, 95, 96, 97, 98])
+def test_a_power_cut_during_a_load_starts_it_again(moment):
+    board, writes = PythonBoard(BUILT, RETRAINED), count()
+    write = board.write
+    board.write = lambda data: (next(writes) == moment and board.switch_off_and_on(), write(data))
+    try:
+        Device(board, RETRAINED, load=True)
+    except CheckError as error:  # the cut came after the load
+        assert "holds the model" in str(error)
+        assert board.rows == board.rows_for(BUILT)
+    else:
+        assert (board.rows, board.identity) == (board.rows_for(RETRAINED), identity_of(RETRAINED))
+
+
+def test_a_power_cut_cannot_change_the_margin_or_the_model_unnoticed():
+    board = PythonBoard(BUILT, RETRAINED)
+    softer = BUILT.with_decode_margin(3 * BUILT.decoder.decode_margin)
+    device = Device(board, softer)
+    board.switch_off_and_on()
+    assert np.array_equal(device.predict_proba(X), softer.predict_proba(X))
+    device.load(RETRAINED)
+    board.switch_off_and_on()
+    for _ in range(2):
+        with pytest.raises(CheckError, match=f"holds the model {identity_of(BUILT):08x}, not"):
+            device.predict(X)
+
+
+def test_an_interrupted_load_leaves_no_identity_until_it_is_repeated():
+    def interrupt(task, done, total):
+        raise KeyboardInterrupt
+
+    board = PythonBoard(BUILT, RETRAINED)
+    with pytest.raises(KeyboardInterrupt):
+        Device(board, RETRAINED, load=True, progress=interrupt)
+    assert board.closed
+    for model in (BUILT, RETRAINED):
+        with pytest.raises(CheckError, match="half a model"):
+            Device(board, model)
+    assert np.array_equal(Device(board, RETRAINED, load=True).predict(X), RETRAINED.predict(X))
+
+
+def test_another_shape_is_refused_before_any_row_is_written():
+    board = PythonBoard(BUILT)
+    device = Device(board, BUILT)
+    with pytest.raises(InputError, match=r"vectors \(9, not 7\), weight_bits \(4, not 6\)"):
+        device.load(random_fixed(n_vectors=9, weight_bits=4))
+    assert np.array_equal(device.predict(X), BUILT.predict(X))
+
+
+def test_requests_run_ahead_as_far_as_the_inbox_holds():
+    board = PythonBoard(BUILT)
+    device, before = Device(board, BUILT), board.requests
+    ahead = []
+    device._progress = lambda task, done, total: ahead.append(board.requests - before - done + 1)
+    device.predict(X)
+    assert INBOX_BYTES - 30 < max(ahead) * 11 <= INBOX_BYTES  # a sample's frame has 11 bytes
+    assert device.predict_proba(X[:0]).shape == (0, 3)
+
+
+@pytest.mark.parametrize(
+    ("says", "complaint"),
+    [
+        (lambda: b"", "does not reply in time"),
+        (lambda: b"login: ", "bytes that are no replies"),
+        (lambda rng=random.Random(0): rng.randbytes(50), "garbled"),  # noqa: B008
+        (iter([b"\x82", b""] * 2).__next__, "protocol version 2, not 1"),
+    ],
+)
+def test_something_else_on_the_port_is_given_up_on(says, complaint):
+    port = PythonBoard(BUILT)
+    port.read = lambda size: says()
+    with pytest.raises(CheckError, match=complaint):
+        Device(port, BUILT, retries=1)
+
+
+def test_ports_that_cannot_be_used(tmp_path):
+    with pytest.raises(InputError, match="No such file"):
+        Device(tmp_path / "nothing", BUILT)
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="no serial port"):
+        Device(tmp_path / "file", BUILT)
+    with pytest.raises(InputError, match="quantized model, not KernelMachine"):
+        Device(tmp_path / "file", random_machine())
+    ends = os.openpty()
+    with pytest.raises(CheckError, match="does not reply in time"):
+        Device(os.ttyname(ends[1]), BUILT, timeout=0.01, retries=1)
+    for end in ends:
+        os.close(end)
