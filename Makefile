@@ -9,7 +9,7 @@ BOARD ?= icebreaker
 export DATA BOARD
 
 .DEFAULT_GOAL := help
-.PHONY: help setup sim test test-slow lint lock clean
+.PHONY: help setup sim bitstream bitstream-sim sweep formal bench paper test test-slow lint lock clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -21,6 +21,28 @@ setup: $(READY) ## Create the environment and fetch Icarus Verilog (other target
 
 sim: $(READY) ## Train, quantize, generate the RTL and verify it under noise
 	$(BIN)/ginisvm run "$$DATA" $(ARGS)
+
+bitstream: $(READY) ## The same, then fit the board and build a netlist-checked bitstream
+	$(BIN)/ginisvm run "$$DATA" --board "$$BOARD" $(ARGS)
+
+bitstream-sim: $(READY) ## Unpack an iCE40 bitstream of iris, and simulate it over its UART pins
+	@mkdir -p build/unpacked
+	$(BIN)/ginisvm train iris -o build/unpacked/float.npz
+	$(BIN)/ginisvm quantize build/unpacked/float.npz iris -o build/unpacked/fixed.npz
+	$(BIN)/ginisvm bitstream build/unpacked/fixed.npz iris --board icebreaker --lanes 2 \
+		--simulate --out build/unpacked
+
+sweep: $(READY) ## Sweep widths and noise, and write the report
+	$(BIN)/ginisvm sweep "$$DATA" $(ARGS)
+
+formal: $(READY) ## Prove water-filling and the streams' handshakes
+	$(BIN)/python -m ginisvm_sim.formal
+
+bench: $(READY) ## Route a few designs, and print resources, Fmax and throughput
+	$(BIN)/python -m benchmarks.hardware $(ARGS)
+
+paper: $(READY) ## Repeat the paper's experiments
+	$(BIN)/python -m benchmarks.paper $(ARGS)
 
 test: $(READY) ## Run the tests, but for the slow ones
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow" $(ARGS)

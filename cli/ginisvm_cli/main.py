@@ -12,13 +12,20 @@ import typer
 from ginisvm.errors import CheckError, InputError
 
 from . import terminal
+from .commands.bitstream import bitstream
 from .commands.doctor import doctor
+from .commands.estimate import estimate
+from .commands.export import export
+from .commands.import_model import import_model
+from .commands.load import load
 from .commands.predict import predict
 from .commands.quantize import quantize
 from .commands.run import run
 from .commands.sim import sim
+from .commands.sweep import sweep
 from .commands.train import train
 from .commands.verilog import verilog
+from .commands.virtual_board import virtual_board
 
 COMMANDS = {
     "run": run,
@@ -27,6 +34,13 @@ COMMANDS = {
     "predict": predict,
     "verilog": verilog,
     "sim": sim,
+    "sweep": sweep,
+    "estimate": estimate,
+    "bitstream": bitstream,
+    "export": export,
+    "load": load,
+    "virtual-board": virtual_board,
+    "import": import_model,
     "doctor": doctor,
 }
 

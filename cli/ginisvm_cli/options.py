@@ -1,28 +1,37 @@
 """The arguments and groups of flags that commands share. A group checks itself before any work."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from ginisvm.errors import InputError
 from ginisvm.learners.names import LEARNERS
 from ginisvm.tables.options import BUILT_IN
 
 if TYPE_CHECKING:
+    from ginisvm.fixed.noise import Noise
     from ginisvm_rtl.folding import Folding
 
+BOARD_HELP = "icebreaker, ulx3s-25f, ulx3s-85f, or a TOML file that describes your own."
 DATA_HELP = f"A table's file, or one of {', '.join(BUILT_IN)}."
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 FixedModel = Annotated[Path, Argument(metavar="MODEL", help="A quantized model's file.")]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
+Threshold = Annotated[
+    float | None,
+    Option(help="With --group and two classes: the second wins above this mean probability."),
+]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same files.")]
 
 _training = partial(Option, rich_help_panel="Training")
 _width = partial(Option, rich_help_panel="Widths (those left out are chosen)", metavar="BITS")
+_aware = partial(Option, rich_help_panel="Training for the hardware")
+_board = partial(Option, rich_help_panel="The board")
 _hardware = partial(Option, rich_help_panel="Folding (it changes cycles and area, never a result)")
 _simulation = partial(Option, rich_help_panel="Simulation")
 
@@ -71,9 +80,56 @@ class WidthFlags:
 
 
 @dataclass(frozen=True)
+class AwareFlags:
+    aware: Annotated[
+        bool, _aware("--aware", help="Train against the integer datapath, rather than round.")
+    ] = False
+    max_vectors: Annotated[
+        int | None, _aware(min=1, help="The same, with at most so many vectors, which move freely.")
+    ] = None
+    train_noise: Annotated[
+        str | None, _aware(metavar="KIND=LEVEL", help="The same, under noise such as mismatch=1.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        self.noise()
+
+    def noise(self) -> "Noise | None":
+        from ginisvm.fixed.noise import Noise, split_level
+
+        return None if self.train_noise is None else Noise(*split_level(self.train_noise))
+
+    def arguments(self) -> dict[str, Any]:
+        """For `quantize`."""
+        return {"aware": self.aware, "max_vectors": self.max_vectors, "noise": self.train_noise}
+
+
+@dataclass(frozen=True)
+class BoardFlags:
+    board: Annotated[
+        str | None, _board(help=f"Also fit this board, and build a bitstream: {BOARD_HELP}")
+    ] = None
+    min_rate: Annotated[
+        float | None,
+        _board(min=0, help="Samples a second. Otherwise line rate, or the fastest in --max-loss."),
+    ] = None
+    max_loss: Annotated[
+        float, _board(min=0, max=1, help="The share of accuracy that speed may cost.")
+    ] = 0.005
+    max_model_bits: Annotated[int | None, _board(min=1, help="Of all stored words.")] = None
+    writable: Annotated[bool, _board("--writable", help="Take new weights over the UART.")] = False
+    program: Annotated[bool, _board("--program", help="Load it, with openFPGALoader.")] = False
+
+    def __post_init__(self) -> None:
+        given = [field.name for field in fields(self) if getattr(self, field.name) != field.default]
+        if given and self.board is None:
+            raise InputError(f"--{given[0].replace('_', '-')} needs a --board")
+
+
+@dataclass(frozen=True)
 class FoldingFlags:
     lanes: Annotated[
-        int | None, _hardware(help="Kernel multipliers: 16, or with a board what fits.")
+        int | None, _hardware(help="Kernel multipliers: 32, or with a board what fits.")
     ] = None
     vectors_at_once: Annotated[
         int | None, _hardware(help="How many vectors share the lanes. By default, the fastest.")
@@ -89,12 +145,12 @@ class FoldingFlags:
         """None if no flag was given."""
         from ginisvm_rtl.folding import Folding
 
-        fields: dict[str, Any] = {
+        flags: dict[str, Any] = {
             "lanes": self.lanes,
             "vectors": self.vectors_at_once,
             "class_lanes": self.class_lanes,
         }
-        given = {name: value for name, value in fields.items() if value is not None}
+        given = {name: value for name, value in flags.items() if value is not None}
         return Folding(**given) if given else None
 
 

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from ginisvm.errors import InputError
+from ginisvm.files import locked
 
 SUMMARY = "summary.json"
 
@@ -16,15 +14,8 @@ SUMMARY = "summary.json"
 @contextmanager
 def results_folder(out: Path) -> Iterator[Path]:
     """Yields a folder to write in. If the block ends normally, its files move into `out`."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file, and the results need a folder")
-    out.mkdir(parents=True, exist_ok=True)
     draft = out / ".draft"
-    try:
-        lock = FileLock(out / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"another run is writing to {out}: wait, or give another --out") from None
-    with lock:
+    with locked(out):
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         try:
@@ -35,10 +26,12 @@ def results_folder(out: Path) -> Iterator[Path]:
 
 
 def _publish(draft: Path, out: Path) -> None:
-    # An earlier run's bitstream would pass for this model's.
+    # An earlier run's bitstream and search would pass for this model's.
     with suppress(OSError, ValueError, KeyError, TypeError):
         earlier = json.loads((out / SUMMARY).read_text())["build"]["bitstream"]
         (out / Path(earlier).name).unlink()
+    for figure in out.glob("figures/search.*"):
+        figure.unlink()
     for file in sorted(draft.rglob("*"), key=lambda file: file.name == SUMMARY):
         if file.is_file():
             target = out / file.relative_to(draft)

@@ -1,13 +1,19 @@
 """The steps that more than one command takes."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ginisvm.arrays import Labels
 from ginisvm.errors import InputError
 from ginisvm.fixed.machine import FixedMachine
+from ginisvm.importers.models import as_machine, is_model_file
 from ginisvm.machine import KernelMachine
 from ginisvm.progress import Progress
+from ginisvm.sequences.grouping import Sequences
+from ginisvm.sequences.integration import DEFAULT_MAX_FRAMES, MOST_FRAMES, Integration, integrate
 from ginisvm.storage.model_file import load
 from ginisvm.tables.options import ReadOptions
 from ginisvm.tables.table import Table
@@ -49,26 +55,68 @@ def read_split(data: str, test: str | None, reading: ReadOptions) -> tuple[Table
     return table, held
 
 
-def train(table: Table, flags: TrainingFlags, *, seed: int, progress: Progress) -> "Trained":
+def train(
+    table: Table,
+    flags: TrainingFlags,
+    *,
+    max_vectors: int | None = None,
+    seed: int,
+    progress: Progress,
+) -> "Trained":
     from ginisvm.learners import training
     from ginisvm.tables.scaling import fit_inputs
     from ginisvm.tables.splitting import require_classes
 
     labels, inputs = require_classes(table), fit_inputs(table)
     return training.train(
-        table.X, labels, inputs=inputs, **asdict(flags), seed=seed, progress=progress
+        table.X,
+        labels,
+        inputs=inputs,
+        groups=table.groups,
+        **asdict(flags),
+        max_vectors=max_vectors,
+        seed=seed,
+        progress=progress,
     )
 
 
+def integrator(table: Table, threshold: float | None) -> Callable[[Any], Any]:
+    """What makes a model decide once for each of `table`'s sequences, if it has any."""
+    if table.groups is None:
+        if threshold is not None:
+            raise InputError("--threshold decides over sequences: name their column with --group")
+        return lambda model: model
+    sequences = Sequences.of(table.groups, len(table))
+    try:
+        sequences.labels(table.y)
+    except InputError as mixed:
+        if threshold is not None:
+            raise
+        terminal.note(f"note: {mixed}; so rows are decided singly, and groups only kept together")
+        return lambda model: model
+    max_frames = min(max(DEFAULT_MAX_FRAMES, int(sequences.lengths.max())), MOST_FRAMES)
+    Integration(threshold=threshold, max_frames=max_frames)  # refused now, not after training
+    return partial(integrate, threshold=threshold, max_frames=max_frames)
+
+
+def groups_for(model: KernelMachine | FixedMachine, table: Table) -> Labels | None:
+    return table.groups if model.integration else None
+
+
+def load_any(path: Path) -> KernelMachine | FixedMachine:
+    """One of our model files, or one of LIBSVM's."""
+    return load(path) if is_model_file(path) else as_machine(path)
+
+
 def load_float(path: Path) -> KernelMachine:
-    model = load(path)
+    model = load_any(path)
     if not isinstance(model, KernelMachine):
         raise InputError(f"{path} is quantized already; give the floating-point model")
     return model
 
 
 def load_fixed(path: Path) -> FixedMachine:
-    model = load(path)
+    model = load_any(path)
     if not isinstance(model, FixedMachine):
         raise InputError(f"{path} is a floating-point model; run `ginisvm quantize` on it first")
     return model

@@ -7,9 +7,11 @@ from ginisvm.fixed.fidelity import Fidelity
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.widths import widths_of
 from ginisvm.machine import KernelMachine
+from ginisvm.sequences.grouping import Sequences
 from ginisvm.tables.table import Table
 
 from . import terminal
+from .steps import groups_for
 from .terminal import share
 
 if TYPE_CHECKING:
@@ -41,12 +43,14 @@ def of_quantization(fixed: FixedMachine) -> Summary:
 
 
 def of_accuracy(model: KernelMachine | FixedMachine, test: Table) -> Summary:
-    correct = int((model.predict(test.X) == test.y).sum())
-    return {"accuracy": correct / len(test), "correct": correct}
+    """A model that integrates decides once a sequence, and any other once a row."""
+    groups = groups_for(model, test)
+    right = model.predict(test.X, groups=groups) == Sequences.of(groups, len(test)).labels(test.y)
+    return {"accuracy": float(right.mean()), "correct": int(right.sum()), "decisions": len(right)}
 
 
 def of_fidelity(fixed: FixedMachine, machine: KernelMachine, test: Table) -> Summary:
-    fidelity = asdict(Fidelity.of(fixed, machine, test.X))
+    fidelity = asdict(Fidelity.of(fixed, machine, test.X, groups_for(fixed, test)))
     del fidelity["rows"]
     return fidelity | {"saturated": fixed.saturations(test.X)}
 
@@ -73,13 +77,13 @@ def describe_quantization(summary: Summary) -> str:
 def show_models(summary: Summary) -> None:
     terminal.say(f"Float:       {describe_training(summary['float'])}")
     terminal.say(f"Fixed point: {describe_quantization(summary['fixed'])}\n")
-    rows = summary["data"]["test_rows"]
+    unit = "sequences" if summary["data"]["sequences"] else "rows"
     terminal.table(
-        ["Model", "Test rows right", "Accuracy", "Agrees with float", "Prob. error", "Vectors"],
+        ["Model", f"Test {unit} right", "Accuracy", "Agrees with float", "Prob. error", "Vectors"],
         [
             [
                 name,
-                f"{model['correct']:,} of {rows:,}",
+                f"{model['correct']:,} of {model['decisions']:,}",
                 share(model["accuracy"]),
                 share(model.get("agreement")),
                 _error(model.get("probability_error")),

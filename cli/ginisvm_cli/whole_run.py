@@ -1,27 +1,47 @@
 """The chain of steps behind `ginisvm run`."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ginisvm.errors import InputError
 from ginisvm.files import write_whole
 from ginisvm.fixed.machine import FixedMachine, check_hardware_size
 from ginisvm.fixed.quantization import quantize
+from ginisvm.learners.training import Trained
 from ginisvm.machine import KernelMachine
 from ginisvm.progress import Progress
 from ginisvm.tables.scaling import fit_inputs
+from ginisvm.tables.splitting import require_classes
 from ginisvm.tables.table import Table
+from ginisvm_rtl.boards.board import Board
+from ginisvm_rtl.boards.catalog import find_board
+from ginisvm_rtl.boards.programming import loader_arguments
 from ginisvm_rtl.core import Core
 from ginisvm_rtl.folding import Folding
 from ginisvm_rtl.verilog import core_verilog
+from ginisvm_sim.bitstream.checked_build import BuildReport, build_bitstream
 from ginisvm_sim.cosim.cosimulation import cosimulate
 from ginisvm_sim.cosim.report import SimulationFailed
+from ginisvm_sim.search.choice import fit_board
+from ginisvm_sim.search.goal import Goal
 from ginisvm_sim.simulators import require_simulator
 
 from . import steps, summaries
-from .options import FoldingFlags, SimulationFlags, TrainingFlags, WidthFlags
+from .options import (
+    AwareFlags,
+    BoardFlags,
+    FoldingFlags,
+    SimulationFlags,
+    TrainingFlags,
+    WidthFlags,
+)
+from .report.run_page import write_run_report
 from .results_folder import SUMMARY
 from .summaries import Summary
 
@@ -36,6 +56,9 @@ class WholeRun:
     test: Table
     training: TrainingFlags
     widths: WidthFlags
+    aware: AwareFlags
+    board: BoardFlags
+    integrated: Callable[[Any], Any]
     folding: FoldingFlags
     simulation: SimulationFlags
     seed: int
@@ -46,32 +69,102 @@ class WholeRun:
     def execute(self) -> Summary:
         self._refuse_early()
         trained = steps.train(self.train, self.training, seed=self.seed, progress=self.progress)
-        machine = trained.machine
-        fixed = quantize(
-            machine,
-            self.train.X,
-            **asdict(self.widths),
-            folds=trained.folds,
-            progress=self.progress,
-        )
+        machine = self.integrated(trained.machine)
+        fixed, folding, hardware = self._design(trained)
         machine.save(self.draft / "float.npz")
         fixed.save(self.draft / "fixed.npz")
         summary = {
             "version": SUMMARY_VERSION,
-            "data": self._data_summary(),
+            "data": self._data_summary() | {"sequences": machine.integration is not None},
             "float": summaries.of_accuracy(machine, self.test) | summaries.of_training(trained),
             "fixed": summaries.of_accuracy(fixed, self.test)
             | summaries.of_fidelity(fixed, machine, self.test)
             | summaries.of_quantization(fixed),
-            "sim": self._simulate(fixed, machine, self.folding.folding()),
+            "sim": self._simulate(fixed, machine, folding),
+            **hardware,
         }
         write_whole(self.draft / SUMMARY, json.dumps(summary, indent=2) + "\n")
+        write_run_report(
+            self.draft,
+            summary=summary,
+            machine=machine,
+            fixed=fixed,
+            train=self.train,
+            test=self.test,
+            progress=self.progress,
+        )
         return summary
+
+    @cached_property
+    def _target(self) -> Board | None:
+        return None if self.board.board is None else find_board(self.board.board)
+
+    def _design(self, trained: Trained) -> tuple[FixedMachine, Folding | None, Summary]:
+        """The model, its folding, and what a board adds to the summary."""
+        folding, target = self.folding.folding(), self._target
+        if target and not folding:
+            return self._search(trained, target)
+        fixed = self.integrated(
+            quantize(
+                trained.machine,
+                self.train.X,
+                self.train.y,
+                **asdict(self.widths),
+                **self.aware.arguments(),
+                seed=self.seed,
+                folds=trained.folds,
+                progress=self.progress,
+            )
+        )
+        if not target:
+            return fixed, folding, {}
+        build = self._build(target, fixed, folding)
+        return fixed, build.folding, {"build": build.summary()}
+
+    def _search(self, trained: Trained, target: Board) -> tuple[FixedMachine, Folding, Summary]:
+        goal = Goal(
+            min_rate=self.board.min_rate,
+            max_loss=self.board.max_loss,
+            max_model_bits=self.board.max_model_bits,
+            writable=self.board.writable,
+            max_vectors=self.aware.max_vectors,
+            noise=self.aware.noise(),
+            widths=self.widths.given(),
+            rounding=self.widths.rounding,
+        )
+        choice = fit_board(
+            trained,
+            self.train.X,
+            require_classes(self.train),
+            target,
+            goal,
+            build=lambda fixed, folding: self._build(target, self.integrated(fixed), folding),
+            seed=self.seed,
+            progress=self.progress,
+        )
+        hardware = {"search": choice.summary(), "build": choice.build.summary()}
+        return self.integrated(choice.fixed), choice.folding, hardware
+
+    def _build(self, target: Board, fixed: FixedMachine, folding: Folding | None) -> BuildReport:
+        return build_bitstream(
+            fixed,
+            self.test.X,
+            target,
+            folding=folding,
+            writable=self.board.writable,
+            out=self.draft,
+            progress=self.progress,
+        )
 
     def _refuse_early(self) -> None:
         """What would fail after minutes of training fails now."""
-        n_classes = len(np.unique(np.asarray(self.train.y)))
+        n_classes = len(np.unique(require_classes(self.train)))
         check_hardware_size(n_features=fit_inputs(self.train).n_features, n_classes=n_classes)
+        if self._target and self.board.program:
+            loader_arguments(self._target)
+        searching = self.board.min_rate is not None or self.board.max_model_bits is not None
+        if searching and self.folding.folding():
+            raise InputError("--min-rate and --max-model-bits choose the folding: leave it unset")
         require_simulator(self.simulation.simulator, self.progress)
 
     def _data_summary(self) -> Summary:
@@ -95,6 +188,7 @@ class WholeRun:
                 fixed,
                 self.test.X,
                 self.test.y,
+                groups=steps.groups_for(fixed, self.test),
                 reference=machine,
                 folding=folding,
                 verilog=verilog,

@@ -1,5 +1,14 @@
+from .errors import CheckError as CheckError
+from .errors import InputError as InputError
 from .fixed.machine import FixedMachine as FixedMachine
 from .fixed.quantization import quantize as quantize
+from .importers.models import as_machine as as_machine
+from .learners.crammer_singer import CrammerSingerSVC as CrammerSingerSVC
 from .learners.gini import GiniSVC as GiniSVC
+from .learners.kkt import kkt_report as kkt_report
+from .learners.logistic import KernelLogisticRegression as KernelLogisticRegression
+from .learners.soft_margin import SoftMarginSVC as SoftMarginSVC
 from .machine import KernelMachine as KernelMachine
+from .sequences.integration import integrate as integrate
 from .storage.model_file import load as load
+from .structured.estimator import SequenceSVC as SequenceSVC

@@ -1,9 +1,13 @@
-"""Files are written whole or not at all."""
+"""Files are written whole or not at all, and a folder by one run at a time."""
 
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
+
+from .errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -21,3 +25,21 @@ def write_whole(path: PathLike, content: str | bytes) -> Path:
     finally:
         draft.unlink(missing_ok=True)
     return target
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Create `folder` if need be, and keep other runs out of it."""
+    from filelock import FileLock, Timeout
+
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, and the results need a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"another run is writing to {folder}: wait, or give another --out"
+        ) from None
+    with lock:
+        yield

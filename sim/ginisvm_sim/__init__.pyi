@@ -1,1 +1,2 @@
 from .cosim.cosimulation import cosimulate as cosimulate
+from .sweeps.sweeping import sweep as sweep

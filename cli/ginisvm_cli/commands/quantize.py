@@ -1,17 +1,31 @@
 """`ginisvm quantize`"""
 
 from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from ginisvm.tables.options import ReadOptions
 
 from .. import terminal
-from ..options import Data, Model, Output, WidthFlags
+from ..options import AwareFlags, Data, Model, Output, Seed, WidthFlags
 from ..table_options import reads_tables
 
 
 @reads_tables
 def quantize(
-    model: Model, data: Data, *, output: Output, widths: WidthFlags, reading: ReadOptions
+    model: Model,
+    data: Data,
+    *,
+    output: Output,
+    like: Annotated[
+        Path | None, Option(help="Take the shape of this quantized model, for a writable core.")
+    ] = None,
+    seed: Seed = 0,
+    widths: WidthFlags,
+    aware: AwareFlags,
+    reading: ReadOptions,
 ) -> None:
     """Turn MODEL into fixed point. DATA, its training rows, sets ranges and open widths."""
     from ginisvm.fixed import quantization
@@ -21,9 +35,19 @@ def quantize(
 
     steps.refuse_to_overwrite(output, model, data)
     machine = steps.load_float(model)
+    built = None if like is None else steps.load_fixed(like)
     table = steps.read(data, reading, like=machine)
     with terminal.progress() as progress:
-        fixed = quantization.quantize(machine, table.X, **asdict(widths), progress=progress)
+        fixed = quantization.quantize(
+            machine,
+            table.X,
+            table.y,
+            **asdict(widths),
+            **aware.arguments(),
+            like=built,
+            seed=seed,
+            progress=progress,
+        )
     fixed.save(output)
     fidelity = Fidelity.of(fixed, machine, table.X)
     terminal.say(f"{output}: {summaries.describe_quantization(summaries.of_quantization(fixed))}")

@@ -9,8 +9,19 @@ from ginisvm.errors import CheckError
 from ginisvm.tables.options import ReadOptions
 
 from .. import terminal
-from ..options import Data, FoldingFlags, Seed, SimulationFlags, TrainingFlags, WidthFlags
+from ..options import (
+    AwareFlags,
+    BoardFlags,
+    Data,
+    FoldingFlags,
+    Seed,
+    SimulationFlags,
+    Threshold,
+    TrainingFlags,
+    WidthFlags,
+)
 from ..table_options import reads_tables
+from .bitstream import show_build
 
 
 @reads_tables
@@ -24,19 +35,23 @@ def run(
     out: Annotated[
         Path | None, Option(help="The results' folder. By default build/ and the table's name.")
     ] = None,
+    threshold: Threshold = None,
     seed: Seed = 0,
+    board: BoardFlags,
     training: TrainingFlags,
     widths: WidthFlags,
+    aware: AwareFlags,
     folding: FoldingFlags,
     simulation: SimulationFlags,
     reading: ReadOptions,
 ) -> None:
-    """Everything: tune, train, quantize, generate the Verilog and verify it under noise."""
+    """Everything: tune, train, quantize, generate, verify, report; with a board, fit and build."""
     from .. import steps, summaries
     from ..results_folder import results_folder
     from ..whole_run import WholeRun
 
     train_rows, test_rows = steps.read_split(data, test, reading)
+    integrated = steps.integrator(train_rows, threshold)
     out = out or Path("build") / (Path(data).name.partition(".")[0] or "run")
     with results_folder(out) as draft, terminal.progress() as progress:
         summary = WholeRun(
@@ -44,6 +59,9 @@ def run(
             test=test_rows,
             training=training,
             widths=widths,
+            aware=aware,
+            board=board,
+            integrated=integrated,
             folding=folding,
             simulation=simulation,
             seed=seed,
@@ -55,6 +73,23 @@ def run(
     terminal.say()
     summaries.show_models(summary)
     summaries.show_simulation(summary["sim"])
-    terminal.say(f"The results are in {out}.")
+    if "search" in summary:
+        terminal.say(
+            "\n".join(["", *summary["search"]["setbacks"], summary["search"]["reason"], ""])
+        )
+    if "build" in summary:
+        show_build(summary["build"])
+    terminal.say(f"The results are in {out}: open {out / 'report.html'}")
     if summary["sim"]["failures"]:
         raise CheckError(summary["sim"]["failures"][0])
+    if board.board and board.program:
+        _program(out / summary["build"]["bitstream"], board.board)
+
+
+def _program(bitstream: Path, board: str) -> None:
+    from ginisvm_rtl.boards.catalog import find_board
+    from ginisvm_rtl.boards.programming import program_board
+
+    with terminal.progress() as progress:
+        program_board(bitstream, find_board(board), progress=progress)
+    terminal.say(f"Loaded onto {board}.")

@@ -55,6 +55,7 @@ def sim(
                 fixed,
                 table.X,
                 table.y,
+                groups=steps.groups_for(fixed, table),
                 reference=machine,
                 folding=folding.folding(),
                 verilog=None if verilog is None else verilog.read_text(errors="replace"),

@@ -73,9 +73,13 @@ class Format:
         return self.offset + self.scale * self.levels(words)
 
     def words(self, values: Floats) -> Ints:
-        """The nearest words, halves upward. Values beyond the range saturate."""
+        """The nearest words, halves upward. Values beyond the range saturate.
+
+        Without a zero level, halves go downward. Most of λ is exactly zero, and at one bit only
+        a vector's own class should then count for it.
+        """
         steps = (values - self.offset) / self.step
-        nearest = np.floor(steps + 0.5 if self.zero_level else steps)
+        nearest = np.floor(steps + 0.5) if self.zero_level else np.ceil(steps) - 1
         return np.clip(nearest, *word_range(self.bits)).astype(np.int64)
 
     def squared_error(self, values: Floats) -> float:
