@@ -15,7 +15,7 @@ def load(
     baud: Annotated[int, Option(help="As the board was built.")] = 1_000_000,
     timeout: Annotated[float, Option(help="Seconds of silence before a retry.")] = 3.0,
 ) -> None:
-    """Write MODEL into a board built with --writable. `quantize --like` gives it the right shape."""
+    """Write MODEL into a board built with --writable. `quantize --like` gives it that shape."""
     from ginisvm_rtl.host.device import Device
     from ginisvm_rtl.host.identity import identity_of
 

@@ -89,10 +89,10 @@ def padded(fixed: FixedMachine, n_vectors: int) -> FixedMachine:
 def _rounded(machine: KernelMachine, features: Floats, built: FixedMachine) -> FixedMachine:
     widths = Widths(**{"probability_bits": 1, **widths_of(built)})
     front = front_end(machine, features, widths)
-    own, wired = front.kernel, built.kernel
-    if isinstance(own, Exponential) and isinstance(wired, Exponential):
-        if (own.input_shift, own.vector_shift) != (wired.input_shift, wired.vector_shift):
-            front = _aligned(front, machine, features, wired)
+    if isinstance(front.kernel, Exponential) and isinstance(built.kernel, Exponential):
+        wanted = (built.kernel.input_shift, built.kernel.vector_shift)
+        if (front.kernel.input_shift, front.kernel.vector_shift) != wanted:
+            front = _aligned(front, machine, features, built.kernel)
     weights, intercepts = hardware_scores(machine)
     zero_level = built.weight_format.zero_level
     weight_format = closest_format(weights, widths.weight_bits, zero_level=zero_level)

@@ -1,0 +1,68 @@
+"""An AXI4-Lite subordinate of whole 32-bit registers, one access at a time in each direction."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
+from amaranth.lib.wiring import In, Out
+
+from .registers import ADDRESS_BITS, WORD_BITS
+
+_OKAY, _SLVERR = 0b00, 0b10
+
+LITE = {
+    "awaddr": In(ADDRESS_BITS),
+    "awprot": In(3),
+    "awvalid": In(1),
+    "awready": Out(1),
+    "wdata": In(WORD_BITS),
+    "wstrb": In(WORD_BITS // 8),
+    "wvalid": In(1),
+    "wready": Out(1),
+    "bresp": Out(2),
+    "bvalid": Out(1),
+    "bready": In(1),
+    "araddr": In(ADDRESS_BITS),
+    "arprot": In(3),
+    "arvalid": In(1),
+    "arready": Out(1),
+    "rdata": Out(WORD_BITS),
+    "rresp": Out(2),
+    "rvalid": Out(1),
+    "rready": In(1),
+}
+
+
+def serve_reads(m: Module, bus: Any, values: Mapping[int, ValueLike]) -> None:
+    """`values` by their addresses. Any other address gives SLVERR."""
+    m.d.comb += bus.arready.eq(~bus.rvalid)
+    with m.If(bus.rvalid):
+        m.d.sync += bus.rvalid.eq(~bus.rready)
+    with m.Elif(bus.arvalid):
+        m.d.sync += [bus.rvalid.eq(1), bus.rresp.eq(_OKAY)]
+        with m.Switch(bus.araddr[2:]):
+            for address, value in values.items():
+                with m.Case(address >> 2):
+                    m.d.sync += bus.rdata.eq(value)
+            with m.Default():
+                m.d.sync += [bus.rdata.eq(0), bus.rresp.eq(_SLVERR)]
+
+
+def serve_writes(m: Module, bus: Any, allowed: Mapping[int, ValueLike]) -> dict[int, Value]:
+    """Returns a strobe for each address, during which `bus.wdata` holds the word.
+
+    A write that is not `allowed`, or that covers part of a word, gives SLVERR and no strobe.
+    """
+    # An offered write holds still, so it is judged in one cycle and taken in the next.
+    taking = Signal()
+    offered = bus.awvalid & bus.wvalid & ~taking & ~bus.bvalid
+    strobes = {address: Signal(name=f"write_{address:02x}") for address in allowed}
+    for address, strobe in strobes.items():
+        chosen = bus.awaddr[2:] == address >> 2
+        m.d.sync += strobe.eq(offered & chosen & bus.wstrb.all() & allowed[address])
+    m.d.sync += [taking.eq(offered), bus.bvalid.eq(taking | bus.bvalid & ~bus.bready)]
+    with m.If(taking):
+        m.d.sync += bus.bresp.eq(Mux(Cat(strobes.values()).any(), _OKAY, _SLVERR))
+    m.d.comb += [bus.awready.eq(taking), bus.wready.eq(taking)]
+    return dict(strobes)

@@ -1,0 +1,67 @@
+"""Test vectors for an exported block, as `$readmemh` reads them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ginisvm.arrays import Ints
+from ginisvm.fixed.integers import word_range
+from ginisvm.fixed.machine import FixedMachine
+
+from ..host.frames import Bits
+from .registers import Beats
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """`inputs`: {TUSER, TLAST, TDATA} a beat. `answers`: {TLAST, TDATA}."""
+
+    inputs: list[Bits]
+    answers: list[Bits]
+    n_frames: int
+    n_bad_frames: int
+
+    @classmethod
+    def of(cls, fixed: FixedMachine, codes: Ints) -> Self:
+        """A frame for each row of input words. Frames of wrong lengths follow the first."""
+        beats, right = Beats.of(fixed), fixed.respond(codes)
+        frames = codes.tolist()
+        answers = [
+            [beats.answer(value, label, user=True) for value in values]
+            for label, values in zip(right["labels"], right["values"], strict=True)
+        ]
+        bad_frames = [frame for frame in (frames[0][1:], [*frames[0], 0]) if frame]
+        flagged = [beats.answer(0, 0, user=True, bad_frame=True)] * fixed.values.length
+        frames[1:1], answers[1:1] = bad_frames, [flagged] * len(bad_frames)
+        return cls(
+            _beats(frames, beats.input_bits, marks=2),
+            _beats(answers, beats.output_bits, marks=1),
+            len(frames),
+            len(bad_frames),
+        )
+
+
+def made_up_codes(fixed: FixedMachine, count: int, seed: int) -> Ints:
+    """The two extreme rows, then rows between the model's vectors, where its answers vary."""
+    rng = np.random.default_rng(seed)
+    vectors = fixed.vector_format.values(fixed.vectors)
+    first = np.resize(rng.permutation(fixed.n_vectors), count)
+    second, share = rng.integers(fixed.n_vectors, size=count), rng.uniform(0, 0.5, (count, 1))
+    blends = fixed.input_format.words((1 - share) * vectors[first] + share * vectors[second])
+    extremes = np.outer(word_range(fixed.input_format.bits), np.ones(fixed.n_features, np.int64))
+    return np.vstack([extremes, blends])[:count]
+
+
+def hex_file(beats: Iterable[Bits]) -> str:
+    return "".join(f"{beat.value:0{-(-beat.length // 4)}x}\n" for beat in beats)
+
+
+def _beats(frames: list[list[int]], bits: int, *, marks: int) -> list[Bits]:
+    """All `marks` are set on a frame's last beat."""
+    return [
+        Bits.of([(word, bits), (-(place == len(frame)), marks)])
+        for frame in frames
+        for place, word in enumerate(frame, 1)
+    ]
