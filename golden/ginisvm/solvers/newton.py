@@ -8,6 +8,8 @@ from .newton_systems import Direct, Directions, LowRank
 from .potentials import Potential, Quadratic
 from .problem import Problem, Solution
 
+_CAUTION = 0.01  # at first the intercepts step by at most its inverse; full steps embolden them
+
 
 class StuckError(ArithmeticError):
     """The system outgrew its memory, or rounding leaves no way down."""
@@ -18,9 +20,16 @@ class Newton:
         self, problem: Problem, system: Direct | LowRank, start: Solution, max_directions: float
     ) -> None:
         self.problem, self._system, self._max_directions = problem, system, max_directions
-        self._weights, self._intercepts = problem.weights(start.P), start.intercepts
         self._smooth: Potential = problem.potential
         self._recentre(start.P, 1.0)
+        self._caution = _CAUTION
+
+        # Stalled row steps can leave scores so wild that nothing at all is the better start.
+        weights, intercepts = problem.weights(start.P), start.intercepts - start.intercepts.mean()
+        self._weights, self._intercepts = np.zeros_like(weights), np.zeros_like(intercepts)
+        wild = self._line_search(np.zeros_like(weights), weights, intercepts, uphill=0.0) < 1e-3
+        if not wild or weights.size - len(weights) > max_directions:
+            self._weights, self._intercepts = weights, intercepts
 
     def step(self) -> Solution:
         """Step, and return the dual point that the step predicts, with the system's own gap."""
@@ -32,7 +41,8 @@ class Newton:
             raise StuckError
         pull = -problem.weights(P).sum(axis=0)
         # A class that no row hesitates over has no curvature to bound its intercept's step.
-        damping = 0.01 * abs(pull).max() + 1e-9 * costs.mean() if problem.intercept else np.inf
+        floor = 1e-9 * costs.mean()
+        damping = self._caution * abs(pull).max() + floor if problem.intercept else np.inf
         try:
             along, shift = self._system.solve(
                 bends, self._weights - problem.weights(P), pull, damping
@@ -44,9 +54,10 @@ class Newton:
             raise StuckError
 
         direction = problem.weights(P) - self._weights
-        length = self._line_search(scores, direction, shift)
+        length = self._line_search(scores, direction, shift, uphill=1.0)  # only by rounding
         self._weights = self._weights + length * direction
         self._intercepts = self._intercepts + length * shift
+        self._caution = self._caution / 4 if length > 0.99 else min(4 * self._caution, _CAUTION)
 
         outside, P = -P.min(), np.maximum(P, 0)
         P = problem.balanced(P / P.sum(axis=1, keepdims=True))
@@ -61,8 +72,13 @@ class Newton:
         if isinstance(exact, Quadratic) and not exact.curvature:
             self._smooth = Quadratic(curvature, exact.tilt - curvature * P)
 
-    def _line_search(self, scores: Floats, direction: Floats, shift: Floats) -> float:
-        """Where the slope is zero. Near the optimum, slopes keep digits that values lose."""
+    def _line_search(
+        self, scores: Floats, direction: Floats, shift: Floats, uphill: float
+    ) -> float:
+        """Where the slope is zero. Near the optimum, slopes keep digits that values lose.
+
+        If the direction does not descend at all, the answer is `uphill`.
+        """
         product = self._system.product(direction)
         change = product + shift
 
@@ -71,6 +87,8 @@ class Newton:
             excess = self._weights + length * direction - wanted
             return float(np.vdot(excess, product) - wanted.sum(axis=0) @ shift)
 
-        if not slope(0) < 0 < slope(1):  # short of the minimum, or at it to within rounding
+        if slope(1) <= 0:
             return 1.0
+        if not slope(0) < 0:
+            return uphill
         return float(brentq(slope, 0, 1, xtol=1e-300, rtol=1e-3, disp=False))

@@ -33,9 +33,13 @@ class Block(NamedTuple):
 
 @njit(cache=True, nogil=True, fastmath=True)
 def sweep(
-    block: Block, curvature: float, penalty: float, intercepts: Floats, order: Ints
+    block: Block, curvature: float, penalty: float, intercepts: Floats, order: Ints, least: float
 ) -> tuple[float, int]:
-    """Minimise over each row in turn, exactly and in place. Returns the gain, roughly, and work."""
+    """Minimise over each row in turn, exactly and in place. Returns the gain, roughly, and work.
+
+    A step is cheap to find and dear to apply, so one that gains under `least` waits, unless it
+    makes a zero.
+    """
     scratch = np.empty(len(intercepts))
     gain, work = 0.0, 0
     for i in order:
@@ -51,6 +55,14 @@ def sweep(
             _entropic_projection(p, stiffness)
         else:
             _project(p, curvature + stiffness)
+        distance, empties = 0.0, False
+        for e in range(len(p)):
+            distance += (block.P[first + e] - p[e]) ** 2
+            empties |= p[e] == 0 and block.P[first + e] > 0
+        own_gain = distance * cost * (stiffness + abs(curvature))
+        gain += own_gain
+        if own_gain < least and not empties:
+            continue
         for e in range(len(p)):
             step = cost * (block.P[first + e] - p[e])
             if step != 0:
@@ -62,7 +74,6 @@ def sweep(
                 rounded = values.dtype.type(step)
                 for j in range(len(values)):
                     target[j] += rounded * values[j]
-                gain += step * step * (stiffness + abs(curvature)) / cost
                 work += len(values)
     return gain, work + 100 * len(block.P)
 

@@ -22,7 +22,8 @@ _SCOUTED_ROWS = 400  # at a time, in the first round
 _NEWCOMERS = 400  # in a later round, or as many as there are support vectors already
 _MAX_SWEEPS = 30
 # Sweeps end at this share of the first one's gain: the rows left out are then further off.
-_ENOUGH, _ENOUGH_FOR_A_PART = 0.005, 0.1
+_ENOUGH, _ENOUGH_FOR_A_PART = 0.002, 0.1
+_WORTHWHILE = 0.8  # a step's gain, as a share of the mean in the sweep before
 _PENALTY = 0.05  # on the column sums, as a share of a row's own stiffness
 _SURVEY_ROWS = 2048
 
@@ -95,7 +96,8 @@ class RowSteps:
         start, gains = block.P.copy(), list[float]()
         while len(gains) < _MAX_SWEEPS and (not gains or gains[-1] > enough * gains[0]):
             order = self._random.permutation(len(rows))
-            gain, work = sweep(block, self._curvature, self._penalty, self.intercepts, order)
+            least = _WORTHWHILE * gains[-1] / len(rows) if gains else 0.0
+            gain, work = sweep(block, self._curvature, self._penalty, self.intercepts, order, least)
             gains.append(gain)
             self.work += work
             moved = np.bincount(block.classes, entry_costs * (start - block.P), len(block.sizes))
