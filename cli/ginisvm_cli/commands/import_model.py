@@ -52,7 +52,7 @@ def import_model(
 
     if data is None and (max_vectors or widths != WidthFlags()):
         raise InputError("widths and distillation need training rows: give DATA after MODEL")
-    steps.refuse_to_overwrite(output, *filter(None, (model, data, ranges)))
+    steps.refuse_to_overwrite(output, model, data or model, ranges or model)
     source = machine = as_machine(model, ranges=ranges, n_features=features)
     check_quantizable(source)
     if data is None:

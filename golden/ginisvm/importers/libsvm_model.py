@@ -143,7 +143,7 @@ def _vector(line: Line, n_weights: int) -> tuple[list[float], dict[int, float]]:
         name, colon, value = pair.partition(":")
         if not colon:
             raise line.refusal(f"expected index:value, not {pair[:40]!r}")
-        index = line.index(name, index + 1)
+        index = line.next_index(name, index + 1)
         features[index] = line.decimal(value)
     return line.numbers(words[:n_weights], n_weights, "a vector's weights"), features
 

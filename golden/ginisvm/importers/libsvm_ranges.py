@@ -38,7 +38,7 @@ def parse_ranges(content: bytes) -> Ranges:
     features, index = {}, 0
     for line in lines[2:]:
         first, *rest = line.text.split()
-        index = line.index(first, index + 1)
+        index = line.next_index(first, index + 1)
         least, greatest = features[index] = line.numbers(rest, 2, "a feature's range")
         if least > greatest:
             raise line.refusal("the feature's least value is above its greatest")

@@ -24,7 +24,7 @@ class Line(NamedTuple):
             raise self.refusal(f"{what} is a whole number from {low} to {high}, not {word[:40]!r}")
         return int(word)
 
-    def index(self, word: str, low: int) -> int:
+    def next_index(self, word: str, low: int) -> int:
         return self.whole(word, "the next feature's index", low, MAX_FEATURES)
 
     def numbers(self, words: list[str], count: int, what: str) -> list[float]:

@@ -21,8 +21,8 @@ def scaler_steps(scaler: Any) -> InputSteps:
         scale = 1 / np.asarray(1 if scaler.scale_ is None else scaler.scale_, dtype=np.float64)
         offset = -scale * _centre(scaler)
         low, high = (-1, 1) if getattr(scaler, "clip", False) else (low, high)
-    arrays = (np.broadcast_to(part, scaler.n_features_in_) for part in (scale, offset, low, high))
-    return InputSteps(*arrays, names=getattr(scaler, "feature_names_in_", None))  # type: ignore[misc]
+    each, names = np.ones(scaler.n_features_in_), getattr(scaler, "feature_names_in_", None)
+    return InputSteps(each * scale, each * offset, each * low, each * high, names=names)
 
 
 def chained(first: InputSteps, second: InputSteps) -> InputSteps:
