@@ -10,7 +10,8 @@ The course has three parts, under one falling pace:
    fixed in the same way, and the intercepts take up what error is left.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ from .damage import Damage
 from .grids import Grids, on_grid
 from .lesson import Lesson
 from .loops import Singles, snap
-from .schedule import batches, count_steps
+from .schedule import Steps, batches, count_steps, one_thread
 from .student import Student
 
 _ROUNDING_STARTS, _VECTORS_SETTLE, _DATAPATH_STARTS, _WEIGHTS_SETTLED = 0.25, 0.7, 0.85, 0.97
@@ -80,26 +81,16 @@ def learn_fixed(
     progress: Progress = silent,
 ) -> FixedMachine:
     """`train_fixed` on a lesson at hand. `effort` multiplies the steps."""
-    if n_vectors is None:
-        student = _copy_of_teacher(lesson)
-    else:
-        student = enrol(lesson, min(n_vectors, lesson.n_examples), seed=seed)
-    steps = count_steps(student, effort)
-    start = 0 if n_vectors is None else _ROUNDING_STARTS
-    descend(student, steps, (0, start), progress)
-
-    course = _Course(student, Grids.fitted(student, widths, rounding), noise, seed)
-    course.round_forward(batches(student, steps, (start, _VECTORS_SETTLE), progress))
-    for span in _rounds(_VECTORS_SETTLE, _DATAPATH_STARTS):
-        course.round_forward(batches(student, steps, span[:2], progress))
-        _settle(student.values.vectors, student.rates.vectors, course.grids.vectors, span[2])
-
-    kernel = course.freeze_front_end()
-    for span in _rounds(_DATAPATH_STARTS, _WEIGHTS_SETTLED):
-        course.refit(kernel, batches(student, steps, span[:2], progress))
-        _settle(student.values.weights, student.rates.weights, course.grids.weights, span[2])
-    course.refit(kernel, batches(student, steps, (_WEIGHTS_SETTLED, 1), progress))
-    return course.grids.finished(student, kernel)
+    with one_thread():
+        if n_vectors is None:
+            student, start = _copy_of_teacher(lesson), 0.0
+        else:
+            student = enrol(lesson, min(n_vectors, lesson.n_examples), seed=seed)
+            start = _ROUNDING_STARTS
+        steps = count_steps(student, effort)
+        descend(student, steps, (0, start), progress)
+        course = _Course(student, Grids.fitted(student, widths, rounding), noise, seed)
+        return course.run(start, partial(batches, student, steps, progress=progress))
 
 
 class _Course:
@@ -118,7 +109,22 @@ class _Course:
             getattr(student.rates, name)[:] = rate * size
         student.rates.intercepts[:] = _INTERCEPT_RATE
 
-    def round_forward(self, steps: Iterator[tuple[slice, float]]) -> None:
+    def run(self, start: float, steps_of: Callable[[tuple[float, float]], Steps]) -> FixedMachine:
+        grids, values, rates = self.grids, self.student.values, self.student.rates
+        self._round_forward(steps_of((start, _VECTORS_SETTLE)))
+        for span, share in _rounds(_VECTORS_SETTLE, _DATAPATH_STARTS):
+            self._round_forward(steps_of(span))
+            _settle(values.vectors, rates.vectors, grids.vectors, share)
+
+        rates.scale[:] = rates.offset[:] = rates.log_gamma[...] = 0
+        kernel, self._steps = grids.kernel(self.student), 0
+        for span, share in _rounds(_DATAPATH_STARTS, _WEIGHTS_SETTLED):
+            self._refit(kernel, steps_of(span))
+            _settle(values.weights, rates.weights, grids.weights, share)
+        self._refit(kernel, steps_of((_WEIGHTS_SETTLED, 1)))
+        return grids.finished(self.student, kernel)
+
+    def _round_forward(self, steps: Steps) -> None:
         student, grids = self.student, self.grids
         is_rbf = student.lesson.kernel.kind == "rbf"
         kernel_step = np.float32(1 / (2**grids.widths.kernel_bits - 1))
@@ -139,13 +145,7 @@ class _Course:
             student.pull(batch, pulls, features, vectors, movable)
             student.move(pace)
 
-    def freeze_front_end(self) -> Exponential | Power:
-        rates = self.student.rates
-        rates.scale[:] = rates.offset[:] = rates.log_gamma[...] = 0
-        self._damage, self._steps = None, 0
-        return self.grids.kernel(self.student)
-
-    def refit(self, kernel: Exponential | Power, steps: Iterator[tuple[slice, float]]) -> None:
+    def _refit(self, kernel: Exponential | Power, steps: Steps) -> None:
         student, grids = self.student, self.grids
         clean = grids.snapshot(student, kernel)
         for batch, pace in steps:
@@ -153,7 +153,7 @@ class _Course:
             if damage := self._draw(batch, kernel):
                 features += damage.features
             datapath = damage.machine if damage else clean
-            words = datapath.trace(grids.inputs.words(features))["kernels"]
+            words = datapath.kernel_values(grids.inputs.words(features))
             self._judge(batch, words.astype(np.float32) * np.float32(kernel.scale), damage)
             student.move(pace)
 
@@ -187,11 +187,11 @@ def _copy_of_teacher(lesson: Lesson) -> Student:
     return student
 
 
-def _rounds(start: float, end: float) -> Iterator[tuple[float, float, float]]:
+def _rounds(start: float, end: float) -> Iterator[tuple[tuple[float, float], float]]:
     """Parts of the course, each with the share of words that is fixed after it."""
     edges = np.linspace(start, end, _SETTLINGS + 1)
     for done in range(1, _SETTLINGS + 1):
-        yield edges[done - 1], edges[done], 1 - (1 - done / _SETTLINGS) ** 2
+        yield (edges[done - 1], edges[done]), 1 - (1 - done / _SETTLINGS) ** 2
 
 
 def _settle(values: Singles, rates: Singles, grid: Format, share: float) -> None:

@@ -14,7 +14,7 @@ from ..fixed.integers import check_range
 from ..machine import KernelMachine
 from ..progress import Progress, silent
 from .lesson import Lesson
-from .schedule import batches, count_steps
+from .schedule import batches, count_steps, one_thread
 from .student import Student
 
 TEACHER_ROWS = 10_000
@@ -49,8 +49,9 @@ def distill(
     if floods and len(teacher.vectors) <= max_vectors:
         return teacher
     lesson = Lesson.in_shares(teacher, X, y, weights=sample_weight, seed=seed)
-    student = enrol(lesson, max_vectors, seed=seed, keep_kernel=keep_kernel)
-    descend(student, count_steps(student, 1), (0, 1), progress)
+    with one_thread():
+        student = enrol(lesson, max_vectors, seed=seed, keep_kernel=keep_kernel)
+        descend(student, count_steps(student, 1), (0, 1), progress)
     if not keep_kernel:
         return student.machine(student.decoder())
     machine = student.machine(teacher.decoder if floods else student.decoder())

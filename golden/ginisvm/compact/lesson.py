@@ -15,8 +15,9 @@ from ..machine import KernelMachine
 from .loops import Singles, flood
 
 _LEAST_ROWS, _ROWS_PER_EXAMPLE = 30_000, 5
-_FEWEST_EXAMPLES_ROWS = 100  # a tiny table has no use for more rows than this for each of its own
-_NEIGHBOURS, _NEIGHBOUR_CANDIDATES = 32, 8000
+_MOST_ROWS_PER_EXAMPLE = 100  # a tiny table has no use for more
+_MOST_CELLS = 20_000_000
+_NEIGHBOURS, _NEIGHBOUR_CANDIDATES = 64, 8000
 _REAL_EVERY = 5  # every fifth row is a training row as it is
 _LABEL_TRUST = 0.5  # on those rows, the label's share of the target; the rest is the teacher's
 
@@ -47,13 +48,14 @@ class Lesson:
         y: Any = None,
         *,
         weights: Floats | None = None,
+        effort: float = 1,
         seed: int = 0,
     ) -> Self:
         """`y` is labels or class shares. `weights` says how often each row is drawn."""
         if len(teacher.classes) < 2:
             raise InputError("only a classifier can be trained to a budget of vectors")
         kernel, features = _kernel_of(teacher), _features(teacher, X)
-        rows, sources = _rows_around(features, weights, np.random.default_rng(seed))
+        rows, sources = _rows_around(features, weights, effort, np.random.default_rng(seed))
         shares = _teacher_shares(teacher, teacher.expand(rows))
         if y is not None:
             given = _label_shares(teacher, y, len(features))[sources[::_REAL_EVERY]]
@@ -74,7 +76,7 @@ class Lesson:
     def in_scores(cls, teacher: KernelMachine, X: Any, *, seed: int = 0) -> Self:
         """For a student that keeps the teacher's decoder, whichever that is."""
         kernel, features = _kernel_of(teacher), _features(teacher, X)
-        rows, _ = _rows_around(features, None, np.random.default_rng(seed))
+        rows, _ = _rows_around(features, None, 1, np.random.default_rng(seed))
         scores = teacher.expand(rows)
         if len(hardware_scores(teacher)[1]) < scores.shape[1]:
             scores = np.diff(scores, axis=1)
@@ -132,7 +134,7 @@ def _origin(kernel: Kernel, features: Floats) -> Floats:
 
 
 def _rows_around(
-    features: Floats, weights: Floats | None, rng: np.random.Generator
+    features: Floats, weights: Floats | None, effort: float, rng: np.random.Generator
 ) -> tuple[Floats, Ints]:
     """New rows, and the training row that each began as.
 
@@ -140,7 +142,8 @@ def _rows_around(
     rows then move up to half-way toward any other row, which visits the boundaries.
     """
     n = len(features)
-    count = max(min(_LEAST_ROWS, _FEWEST_EXAMPLES_ROWS * max(n, 20)), _ROWS_PER_EXAMPLE * n)
+    count = max(min(_LEAST_ROWS, _MOST_ROWS_PER_EXAMPLE * max(n, 20)), _ROWS_PER_EXAMPLE * n)
+    count = min(round(effort * count), max(_MOST_CELLS // features.shape[1], 2 * n))
     odds = None if weights is None else weights / weights.sum()
     sources, others = rng.choice(n, size=(2, count), p=odds)
     candidates = rng.permutation(n if weights is None else np.flatnonzero(weights))

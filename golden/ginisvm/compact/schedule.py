@@ -1,15 +1,25 @@
 """How long a student trains, on which rows, and at what pace."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
+
+from threadpoolctl import threadpool_limits
 
 from ..progress import Progress
 from .student import Student
+
+Steps: TypeAlias = Iterator[tuple[slice, float]]
 
 BATCH = 128
 
 _STEPS_AT_1000_ROWS, _LEAST_STEPS, _MOST_STEPS = 3000, 1000, 16_000
 _MOST_WORK = 6e8  # steps × stored numbers, which bounds the time that a large model takes
 _WARM_UP = 100
+
+
+def one_thread() -> threadpool_limits:
+    """A batch is too small to share, and a seed then means the same on any number of cores."""
+    return threadpool_limits(limits=1)
 
 
 def count_steps(student: Student, effort: float) -> int:
@@ -19,9 +29,7 @@ def count_steps(student: Student, effort: float) -> int:
     return round(effort * max(min(wanted, affordable, _MOST_STEPS), _LEAST_STEPS))
 
 
-def batches(
-    student: Student, steps: int, span: tuple[float, float], progress: Progress
-) -> Iterator[tuple[slice, float]]:
+def batches(student: Student, steps: int, span: tuple[float, float], progress: Progress) -> Steps:
     """The lesson's rows and the pace of each step in `span`, a part of the course from 0 to 1."""
     starts = len(student.lesson.rows) - BATCH
     for step in range(round(span[0] * steps), round(span[1] * steps)):

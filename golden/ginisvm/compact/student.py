@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..decoders.base import Decoder
 from ..decoders.water_filling import WaterFilling, water_fill
+from ..fixed.decoders.conversion import shares_one_score
 from ..inputs import InputSteps
 from ..kernels import Kernel
 from ..learners.calibration import best_scale
@@ -172,17 +173,17 @@ class Student:
         lesson, values = self.lesson, self.values
         weights = values.weights.astype(float) * self.gain * lesson.score_unit
         intercepts = self.intercepts(values.weights)
-        if isinstance(decoder, WaterFilling) and len(weights) == 1:
+        if len(weights) == 1 and shares_one_score(decoder, 2):
             weights = np.vstack([-weights, weights]) / 2
             intercepts = np.hstack([-intercepts, intercepts]) / 2
-        return KernelMachine(
+        return replace(
+            lesson.teacher,
             inputs=self.inputs(lesson.teacher.inputs, lesson.origin),
             kernel=self.kernel(),
             vectors=values.vectors.astype(float),
             weights=weights,
             intercepts=intercepts,
             decoder=decoder,
-            classes=lesson.teacher.classes,
         )
 
     def plain_decoder(self) -> Decoder:

@@ -1,0 +1,1 @@
+"""The search for the vectors, widths and folding that suit a board."""

@@ -1,0 +1,96 @@
+"""What fits a board. Cost follows from shapes and widths alone, so nothing here is trained."""
+
+from bisect import bisect_left
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ginisvm.arrays import Floats
+from ginisvm.decoders.water_filling import WaterFilling
+from ginisvm.errors import InputError
+from ginisvm.fixed.machine import FixedMachine
+from ginisvm.fixed.rounding import round_machine
+from ginisvm.fixed.widths import Widths
+from ginisvm.machine import KernelMachine
+from ginisvm_rtl.boards.board import Board
+from ginisvm_rtl.cost.estimation import Estimate, estimate, least_cycles
+from ginisvm_rtl.cost.fitting import adapt_folding, fit_folding
+from ginisvm_rtl.folding import Folding
+
+from .goal import Goal
+
+_MOST_VECTORS = 1024  # beyond this, training takes long and the full model is seldom far ahead
+
+
+class Layout(NamedTuple):
+    folding: Folding
+    estimate: Estimate
+    fits: bool
+
+
+class Sizing:
+    """`headroom` is the share of the board's LUTs to leave free."""
+
+    def __init__(self, teacher: KernelMachine, features: Floats, board: Board, goal: Goal) -> None:
+        self.board, self.goal = board, goal
+        self.headroom = board.chip.family.headroom
+        self._teacher, self._features = teacher, features
+        # A student may need a few more vectors than its teacher, to make up for their few bits.
+        useful = min(2 * len(teacher.vectors), len(features) // 2 + 1, _MOST_VECTORS)
+        self._most = min(goal.max_vectors or useful, len(features))
+        self._blanks: dict[Widths, FixedMachine] = {}
+
+    def blank(self, widths: Widths, vectors: int) -> FixedMachine:
+        """A machine of a student's shape, with words that mean nothing."""
+        if widths not in self._blanks:
+            rng, n_classes = np.random.default_rng(0), len(self._teacher.classes)
+            machine = replace(
+                self._teacher,
+                vectors=self._features[: self._most],
+                weights=rng.normal(size=(n_classes, self._most)),
+                intercepts=rng.normal(size=n_classes),
+                decoder=WaterFilling(1.0, 1.0),
+            )
+            self._blanks[widths] = round_machine(
+                machine, self._features, widths, rounding=self.goal.rounding, prune=False
+            )
+        whole = self._blanks[widths]
+        return replace(
+            whole,
+            vectors=whole.vectors[:vectors],
+            weights=whole.weights[:, :vectors],
+            norms=None if whole.norms is None else whole.norms[:vectors],
+        )
+
+    def line_cycles(self, widths: Widths) -> int:
+        """A cycle for each feature, unless the answer takes longer to leave."""
+        return least_cycles(self.blank(widths, 1))
+
+    def lay_out(self, fixed: FixedMachine) -> Layout:
+        """Its fastest folding that fits; if there is none, its smallest."""
+        board, writable = self.board, self.goal.writable
+        try:
+            folding = fit_folding(fixed, board, writable=writable, headroom=self.headroom)
+        except InputError:
+            folding = adapt_folding(fixed, Folding(1), board, writable=writable)
+        cost = estimate(fixed, folding, board, writable=writable)
+        roomy = cost.luts <= board.chip.luts * (1 - self.headroom)
+        return Layout(folding, cost, cost.fits and roomy and self.allows(fixed))
+
+    def allows(self, fixed: FixedMachine) -> bool:
+        most_vectors, most_bits = self.goal.max_vectors, self.goal.max_model_bits
+        few = fixed.n_vectors <= (most_vectors or np.inf)
+        return few and fixed.model_bits <= (most_bits or np.inf)
+
+    def most_vectors(self, widths: Widths, cycles: float) -> int:
+        """The most that fit the board and take no more than `cycles` a sample. It may be zero."""
+
+        def too_many(vectors: int) -> bool:
+            blank = self.blank(widths, vectors)
+            if not self.allows(blank):
+                return True
+            _, cost, fits = self.lay_out(blank)
+            return not fits or cost.cycles_per_sample > cycles
+
+        return bisect_left(range(1, self._most + 1), True, key=too_many)
