@@ -38,7 +38,7 @@ def write_page(
     pictures: dict[str, Picture | None] = {}
     for done, (name, figure) in enumerate(figures.items(), 1):
         file = out / FIGURES / f"{name}.svg"
-        pictures[name] = figure and _save(figure, file)
+        pictures[name] = _save(figure, file) if figure else None
         if figure is None:
             file.unlink(missing_ok=True)
         progress("drawing the report", done, len(figures))

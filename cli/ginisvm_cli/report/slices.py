@@ -150,6 +150,8 @@ def _label(designs: pd.DataFrame, row: int) -> str:
     """By the columns in which the designs differ."""
     together = designs["bits"].notna().all()
     columns = [c for c in designs if (c not in WIDTH_LIMITS if together else c != "bits")]
+    if designs.groupby("learner")["C"].nunique().max() == 1:
+        columns.remove("C")
     values = designs.iloc[row]
     return words.settings({c: values[c] for c in columns if designs[c].nunique() > 1})
 

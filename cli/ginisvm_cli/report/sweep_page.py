@@ -40,7 +40,7 @@ def write_sweep_report(
         )
         figures = found.figures | {
             "comparisons": curves.side_by_side(compared, float_accuracy) if compared else None,
-            "margin": margins and curves.against_margin(margins),
+            "margin": curves.against_margin(margins) if margins else None,
         }
         page = write_page(
             out,

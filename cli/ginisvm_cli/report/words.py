@@ -82,6 +82,10 @@ def heading(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def sentence(text: str) -> str:
+    return heading(text).removesuffix(".") + "."
+
+
 def settings(values: Mapping[str, Any]) -> str:
     """Some columns of a point, as a legend or a caption names them."""
     parts = []

@@ -122,8 +122,9 @@ class Evaluator:
 
 def damage(point: Point, fixed: FixedMachine, X: Any, seed: int) -> Damaged | None:
     """None without noise, and where it changes no word."""
+    noise = point.damage
     try:
-        return point.damage and point.damage.apply(fixed, X, seed=seed)
+        return None if noise is None else noise.apply(fixed, X, seed=seed)
     except NoEffect:
         return None
 

@@ -74,7 +74,8 @@ def analyse_stages(machine: KernelMachine, fixed: FixedMachine, X: Any) -> Stage
     source = centred if centred is not None and _rounds_to(centred, fixed) else twin
     features, codes = fixed.inputs(X), fixed.encode(X)
     trace, held = fixed.trace(codes), fixed.saturations(X)
-    inputs, scores = fixed.input_format.values(codes), trace["scores"] * fixed.score_scale
+    inputs = fixed.input_format.values(codes)
+    scores = trace["scores"].astype(np.float64) * fixed.score_scale
 
     weights, intercepts = hardware_scores(source)
     kernels = source.kernel(features, source.vectors)
@@ -106,7 +107,8 @@ def analyse_stages(machine: KernelMachine, fixed: FixedMachine, X: Any) -> Stage
             stored("intercepts", intercept_format, intercepts, lambda b: exact - intercepts + b),
         ]
 
-    ideal, actual = source.kernel(inputs, twin.vectors), trace["kernels"] * fixed.kernel.scale
+    ideal = source.kernel(inputs, twin.vectors)
+    actual = trace["kernels"].astype(np.float64) * fixed.kernel.scale
     slip = judge.of_scores(exact + (actual - ideal) @ hardware_scores(twin)[0].T)
     top = fixed.kernel.max_value * fixed.kernel.scale
     limits = (-top if fixed.kernel.signed else 0.0, top)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from itertools import product
+from typing import Any
 
 from ginisvm.analysis.points import Point
 from ginisvm.decoders.water_filling import WaterFilling
@@ -15,7 +16,7 @@ from .plan import Plan, models_of, widths_of_grid
 _PROBABILITY_BITS = 8  # for learners whose hardware hands out scores, and ignores it
 
 
-def usual_widths(families: Iterable[Family]) -> dict[str, int]:
+def usual_widths(families: Iterable[Family]) -> dict[str, Any]:
     """What a width is where no axis sets it: enough for every learner, so all are rounded alike."""
     chosen = [family.widths for family in families]
     return {

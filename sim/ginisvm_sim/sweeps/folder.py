@@ -4,13 +4,12 @@ import csv
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, fields
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeAlias
-
-from filelock import FileLock, Timeout
 
 from ginisvm.analysis.evaluation import Figures
 from ginisvm.analysis.points import POINT_COLUMNS, Point
@@ -18,6 +17,7 @@ from ginisvm.errors import InputError
 from ginisvm.files import write_whole
 
 FORMAT_VERSION = 1
+_RELEASE = f"ginisvm {version('ginisvm')}"
 RESULTS, MANIFEST = "results.csv", "sweep.json"
 
 QUALITY_COLUMNS = [
@@ -69,7 +69,7 @@ class SweepFolder:
             for name in (RESULTS, "report.html"):
                 if (self.path / name).exists():
                     raise InputError(f"{self.path / name} is not a sweep's: {elsewhere}")
-            return {"format_version": FORMAT_VERSION, "subject": subject}
+            return {"format_version": FORMAT_VERSION, "begun_by": _RELEASE, "subject": subject}
         try:
             manifest = json.loads(file.read_bytes())
             newer = manifest["format_version"] > FORMAT_VERSION
@@ -85,20 +85,13 @@ class SweepFolder:
             if earlier.get(name) != value:
                 what = "other training rows" if name == "data" else f"another {name}"
                 raise InputError(f"{self.path} holds a sweep with {what}: {elsewhere}")
+        if (begun_by := manifest.get("begun_by")) != _RELEASE:
+            warnings.warn(
+                f"{self.path} was begun by {begun_by}, which may train and round otherwise; its "
+                f"results are kept. For fresh ones, {elsewhere}",
+                stacklevel=2,
+            )
         return manifest
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    if path.exists() and not path.is_dir():
-        raise InputError(f"{path} is a file, and a sweep needs a folder")
-    path.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(path / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"another run is writing to {path}: wait, or give another --out") from None
-    with lock:
-        yield
 
 
 def read_results(file: Path) -> dict[Evaluation, Figures]:

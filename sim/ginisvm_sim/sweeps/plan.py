@@ -108,7 +108,7 @@ def models_of(grid: Grid) -> Iterator[tuple[str, float | None]]:
     return product(grid.get("learner", ["gini"]), grid.get("C", [None]))
 
 
-def widths_of_grid(grid: Grid, usual: dict[str, int]) -> Iterator[dict[str, int]]:
+def widths_of_grid(grid: Grid, usual: dict[str, int]) -> Iterator[dict[str, Any]]:
     """`bits` replaces the `usual` widths, a named width replaces that, and `each_bits` one more."""
     named = [name for name in WIDTH_LIMITS if name in grid]
     together = [all_widths(bits) for bits in grid.get("bits", ())] or [usual]

@@ -61,7 +61,7 @@ class Study:
         results = self.evaluate([*self.planned, *noisy], runner, "shaking the recommended point")
         points = summarize(results)
         learner, C = best_float(results)
-        usual = Point(learner=learner, C=float(C), **self._usual_widths)  # type: ignore[arg-type]
+        usual = Point(learner=learner, C=float(C), **self._usual_widths)
 
         best = self._recommend(chosen, within_loss, points, usual, test)
         best.fixed.save(self._folder.path / RECOMMENDED)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ginisvm.errors import InputError
-from ginisvm.files import PathLike
+from ginisvm.files import PathLike, locked
 from ginisvm.fixed.integers import check_range
 from ginisvm.fixed.machine import check_hardware_size
 from ginisvm.progress import Progress, silent
@@ -19,7 +19,6 @@ from ginisvm.tables.splitting import hold_out, require_classes
 from ginisvm.tables.table import Table
 
 from ..simulators import require_simulator
-from .folder import locked
 from .outcome import ConfirmationFailed, Sweep
 from .plan import Plan
 from .study import Study

@@ -5,10 +5,13 @@ from pathlib import Path
 import pytest
 
 from ginisvm.errors import InputError
-from ginisvm_sim.sweeps.folder import FORMAT_VERSION, SweepFolder, locked
+from ginisvm.files import locked
+from ginisvm_sim.sweeps.folder import FORMAT_VERSION, SweepFolder
 
 SAMPLE = Path(__file__).parent / "format-1"
 SUBJECT = json.loads((SAMPLE / "sweep.json").read_text())["subject"]
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*was begun by")
 
 
 @pytest.fixture
@@ -57,9 +60,17 @@ def test_files_of_another_origin_are_not_overwritten(tmp_path, name):
         SweepFolder(tmp_path, SUBJECT)
 
 
-def test_two_sweeps_cannot_share_a_folder(tmp_path):
-    with locked(tmp_path), pytest.raises(InputError, match="another run"), locked(tmp_path):
-        pass
+def test_two_sweeps_cannot_share_a_folder(trained, run_sweep):
+    with locked(trained), pytest.raises(InputError, match="another run"):
+        run_sweep(trained)
+
+
+def test_results_of_another_release_are_kept_with_a_warning(folder):
+    (folder / "sweep.json").write_text(
+        (SAMPLE / "sweep.json").read_text().replace("0.1.0", "0.0.9")
+    )
+    with pytest.warns(UserWarning, match="begun by ginisvm 0.0.9"):
+        assert SweepFolder(folder, SUBJECT).results
 
 
 def test_the_same_rows_are_still_known_by_the_same_digest(finished):

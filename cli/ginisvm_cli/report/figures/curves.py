@@ -10,7 +10,9 @@ from matplotlib.figure import Figure
 
 from .. import words
 from ..slices import Panel
-from .style import COLOURS, FLOAT_LINE, INK, grid, log_axis, share_axis, single
+from .style import COLOURS, FLOAT_LINE, INK, PAGE_INCHES, grid, log_axis, share_axis, single
+
+_LEGEND_LETTERS = 140  # across the page
 
 
 def against_bits(
@@ -38,8 +40,13 @@ def against_noise(panels: Sequence[Panel], float_accuracy: float) -> Figure:
         ticks = [re.sub(r"^0\.", ".", f"{100 * x if is_share else x:g}") for x in levels[::step]]
         axes.set_xticks(range(0, len(levels), step), ticks, fontsize=7.5)
         axes.set(title=words.heading(name), xlabel=f"% {unit}" if is_share else unit)
-    if len(panels[0].lines) > 1:
-        figure.legend(*places[0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
+    handles, labels = places[0].get_legend_handles_labels()
+    if len(labels) > 1 and len(panels) == 1:
+        figure.set_figwidth(PAGE_INCHES * 0.85)
+        figure.legend(handles, labels, loc="outside right upper")
+    elif len(labels) > 1:
+        columns = max(1, _LEGEND_LETTERS // (max(map(len, labels)) + 10))
+        figure.legend(handles, labels, loc="outside upper left", ncols=columns)
     return figure
 
 
@@ -57,6 +64,8 @@ def against_margin(panel: Panel) -> Figure:
     (curve,) = panel.lines.values()
     _banded(axes, curve[panel.x], curve, COLOURS[0], "", y="brier")
     log_axis(axes, list(curve[panel.x]), "× {:g}".format)
+    if len(curve) <= 8:
+        axes.set_xticks(curve[panel.x], [f"× {factor:g}" for factor in curve[panel.x]])
     axes.set(xlabel="decoding margin, against the calibrated one", ylabel="Brier score")
     axes.set_ylim(bottom=0)
     return figure
