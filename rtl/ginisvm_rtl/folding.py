@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from ginisvm.errors import InputError
+from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
 from ginisvm.fixed.integers import check_range
 from ginisvm.fixed.machine import FixedMachine
 
 MULTIPLIER_GROUPS = ("lanes", "kernel", "classes", "gain")
 MAX_LANES = 4096
+_SORTING_CYCLES = 3  # at least, for each class in water-filling
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Folding:
     `direct_reads`: no register after the memories. It saves iCE40 cells, and is too slow for ECP5.
     """
 
-    lanes: int = 16
+    lanes: int = 32
     vectors: int | None = None
     class_lanes: int | None = None
     in_luts: tuple[str, ...] = ()
@@ -64,7 +66,9 @@ class Schedule:
         schedules = [cls._with(fixed, folding, vectors) for vectors in counts]
         # Each vector at once costs a kernel function and class MACs, so it must earn its place.
         fastest = min(schedule.busy_cycles for schedule in schedules)
-        return next(s for s in schedules if s.busy_cycles <= fastest * 1.05)
+        sorting = _SORTING_CYCLES if isinstance(fixed.decoder, FixedWaterFilling) else 0
+        enough = max(fastest * 1.05, fixed.n_features, fixed.n_scores, sorting * len(fixed.classes))
+        return next(s for s in schedules if s.busy_cycles <= enough)
 
     @classmethod
     def _with(cls, fixed: FixedMachine, folding: Folding, vectors: int) -> Self:

@@ -15,9 +15,7 @@ def cell_models(family: Family) -> str:
         theirs = yosys_file("ice40/cells_sim.v").read_text()
     else:
         ours += _block_ram() + _multiplier()
-        theirs = "".join(
-            yosys_file(f"lattice/{name}_sim.vh").read_text() for name in ("common", "ccu2c")
-        )
+        theirs = yosys_file("lattice/common_sim.vh").read_text()
     replaced = "|".join(re.findall(r"^(?:module |`ICE40_PLL\()(\w+)", ours, re.MULTILINE))
     return ours + re.sub(
         rf"^module ({replaced})\b.*?^endmodule", "", theirs, flags=re.MULTILINE | re.DOTALL

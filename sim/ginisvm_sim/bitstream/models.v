@@ -1,14 +1,15 @@
 `timescale 1ns / 1ps
 // The cells that Yosys has no model of, or only a slow one. ECP5's RAM and DSP are made in Python.
 
-// Sleeps while it would not change. Most registers are idle while a serial byte goes by.
-module sleeping_ff #(parameter INIT = 1'b0) (input clock, next, output reg q);
-  initial q = INIT;
-  always begin
-    wait (next !== q);
-    @(posedge clock) q <= next;
+// Most registers are idle while a serial byte goes by, so each sleeps until it would change. They
+// wait on one event, since thousands of edge detectors would all run in every cycle.
+`define REGISTER(CLOCK, NEXT, INIT) \
+  wire next = NEXT; \
+  initial Q = INIT; \
+  always begin \
+    wait (next !== Q); \
+    @(pin_bench.clock_rose) Q <= CLOCK ? next : 1'bx; \
   end
-endmodule
 
 module ideal_pll #(parameter MULTIPLY = 1, DIVIDE = 1) (input reference, output reg clock, locked);
   real first_edge, half_period;
@@ -17,32 +18,36 @@ module ideal_pll #(parameter MULTIPLY = 1, DIVIDE = 1) (input reference, output 
     @(posedge reference) first_edge = $realtime;
     @(posedge reference) half_period = ($realtime - first_edge) * DIVIDE / MULTIPLY / 2;
     locked <= #(20 * half_period) 1;
-    forever #(half_period) clock = !clock;
+    forever begin
+      #(half_period) clock = 1;
+      #0 -> pin_bench.clock_rose;
+      #(half_period) clock = 0;
+    end
   end
 endmodule
 
-module SB_DFF (output Q, input C, D);
-  sleeping_ff ff (C, D, Q);
+module SB_DFF (output reg Q, input C, D);
+  `REGISTER(C, D, 0)
 endmodule
 
-module SB_DFFE (output Q, input C, E, D);
-  sleeping_ff ff (C, E ? D : Q, Q);
+module SB_DFFE (output reg Q, input C, E, D);
+  `REGISTER(C, E ? D : Q, 0)
 endmodule
 
-module SB_DFFSR (output Q, input C, R, D);
-  sleeping_ff ff (C, D & !R, Q);
+module SB_DFFSR (output reg Q, input C, R, D);
+  `REGISTER(C, D & !R, 0)
 endmodule
 
-module SB_DFFSS (output Q, input C, S, D);
-  sleeping_ff ff (C, D | S, Q);
+module SB_DFFSS (output reg Q, input C, S, D);
+  `REGISTER(C, D | S, 0)
 endmodule
 
-module SB_DFFESR (output Q, input C, E, R, D);
-  sleeping_ff ff (C, E ? D & !R : Q, Q);
+module SB_DFFESR (output reg Q, input C, E, R, D);
+  `REGISTER(C, E ? D & !R : Q, 0)
 endmodule
 
-module SB_DFFESS (output Q, input C, E, S, D);
-  sleeping_ff ff (C, E ? D | S : Q, Q);
+module SB_DFFESS (output reg Q, input C, E, S, D);
+  `REGISTER(C, E ? D | S : Q, 0)
 endmodule
 
 `define ICE40_PLL(NAME, REFERENCE) \
@@ -63,15 +68,30 @@ endmodule
 `ICE40_PLL(SB_PLL40_PAD, PACKAGEPIN)
 `ICE40_PLL(SB_PLL40_CORE, REFERENCECLK)
 
+module LUT4 (input A, B, C, D, output Z);
+  parameter [15:0] INIT = 0;
+  assign Z = INIT[{D, C, B, A}];
+endmodule
+
+// Only as synthesis uses it here: two bits of A + B, or with C high of A + ~B.
+module CCU2C (input CIN, A0, B0, C0, D0, A1, B1, C1, D1, output S0, S1, COUT);
+  parameter INIT0 = 0, INIT1 = 0, INJECT1_0 = "YES", INJECT1_1 = "YES";
+  localparam KNOWN = {INIT0, INIT1, INJECT1_0, INJECT1_1} == {16'h96aa, 16'h96aa, "NONO"};
+  wire passes_0, passes_1;
+  wire carry = passes_0 ? CIN : A0;
+  xor (passes_0, A0, B0, C0, KNOWN && D0 ? 1'b0 : 1'bx), (S0, passes_0, CIN);
+  xor (passes_1, A1, B1, C1, KNOWN && D1 ? 1'b0 : 1'bx), (S1, passes_1, carry);
+  assign COUT = passes_1 ? carry : A1;
+endmodule
+
 // Only as synthesis uses it here: on the rising edge, with a synchronous reset that comes first.
-module TRELLIS_FF (input CLK, LSR, CE, DI, M, output Q);
+module TRELLIS_FF (input CLK, LSR, CE, DI, M, output reg Q);
   parameter [127:0] CEMUX = "1", CLKMUX = "CLK", LSRMUX = "LSR", LSRMODE = "LSR";
   parameter [127:0] SRMODE = "LSR_OVER_CE", REGSET = "RESET", GSR = "ENABLED";
   localparam KNOWN = CLKMUX == "CLK" && SRMODE == "LSR_OVER_CE" && LSRMODE == "LSR";
   localparam AT_RESET = REGSET == "SET";
-  wire enable = CEMUX == "1" || CEMUX == "CE" && CE || CEMUX == "INV" && !CE;
-  wire reset = LSRMUX == "INV" ? !LSR : LSR;
-  sleeping_ff #(AT_RESET) ff (CLK, !KNOWN ? 1'bx : reset ? AT_RESET : enable ? DI : Q, Q);
+  wire kept = CEMUX == "1" ? DI : CEMUX == "CE" ? (CE ? DI : Q) : CEMUX == "INV" ? (CE ? Q : DI) : Q;
+  `REGISTER(CLK, !KNOWN ? 1'bx : (LSRMUX == "INV" ? !LSR : LSR) ? AT_RESET : kept, AT_RESET)
 endmodule
 
 module EHXPLLL (input CLKI, CLKFB, RST, STDBY, output CLKOP, LOCK);

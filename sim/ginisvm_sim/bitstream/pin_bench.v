@@ -7,6 +7,7 @@ module pin_bench;
   parameter STEPS = 1;
   localparam real START_NS = 20000;
 
+  event clock_rose;  // from the PLL's model to the registers'
   reg oscillator = 0, rx = 1;
   wire tx;
   top board (.oscillator(oscillator), .rx(rx), .tx(tx));
