@@ -22,6 +22,9 @@ def quantize(
     like: Annotated[
         Path | None, Option(help="Take the shape of this quantized model, for a writable core.")
     ] = None,
+    room: Annotated[
+        int, Option(min=0, max=1 << 20, help="Pad to so many vectors, to load larger models later.")
+    ] = 0,
     seed: Seed = 0,
     widths: WidthFlags,
     aware: AwareFlags,
@@ -30,6 +33,7 @@ def quantize(
     """Turn MODEL into fixed point. DATA, its training rows, sets ranges and open widths."""
     from ginisvm.fixed import quantization
     from ginisvm.fixed.fidelity import Fidelity
+    from ginisvm.fixed.matching import padded
 
     from .. import steps, summaries
 
@@ -48,6 +52,7 @@ def quantize(
             seed=seed,
             progress=progress,
         )
+    fixed = padded(fixed, room)
     fixed.save(output)
     fidelity = Fidelity.of(fixed, machine, table.X)
     terminal.say(f"{output}: {summaries.describe_quantization(summaries.of_quantization(fixed))}")
