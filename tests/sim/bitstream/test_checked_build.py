@@ -1,0 +1,102 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ginisvm.progress import silent
+from ginisvm_rtl import Folding
+from ginisvm_rtl.boards.catalog import find_board
+from ginisvm_rtl.toolchain.flow import Flow
+from ginisvm_rtl.toolchain.routing import TimingError
+from ginisvm_rtl.toolchain.yowasp import run_tool
+from ginisvm_sim.bitstream.checked_build import build_bitstream
+from ginisvm_sim.bitstream.netlist import check_netlist
+from ginisvm_sim.bitstream.pins import Mismatch
+from ginisvm_sim.bitstream.samples import telling_codes
+from ginisvm_sim.bitstream.unpacked import check_bitstream
+from tests.models import random_fixed, random_rows
+
+FIXED = random_fixed(n_vectors=20)
+ROWS = random_rows(FIXED.n_features)
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("ginisvm_rtl.toolchain.flow.cache_folder", lambda: tmp_path / "mon caché")
+
+
+def build(board, out, progress=silent):
+    return build_bitstream(FIXED, ROWS, board, folding=Folding(3, 1), out=out, progress=progress)
+
+
+def check_report(report):
+    summary, estimate = report.summary(), report.estimate
+    assert summary["fmax_mhz"] >= summary["clock_mhz"]
+    assert (summary["netlist_samples"], summary["netlist_mismatches"]) == (10, 0)
+    assert estimate.luts == pytest.approx(summary["luts"], rel=0.15)
+    assert 0 < summary["dsps"] <= estimate.dsps
+    assert 0 < summary["brams"] <= estimate.brams
+
+
+def with_a_corrupt_vector(bitstream, folder):
+    """The same bitstream, but that one row of the vectors' block RAM is inverted."""
+    (folder / "good.bin").write_bytes(bitstream.read_bytes())
+    run_tool("iceunpack", ["good.bin", "chip.asc"], folder, task="", progress=silent)
+    chip = (folder / "chip.asc").read_text()
+    # A line holds 16 rows. Of this design's RAMs, only the vectors' fills 40.
+    [ram] = re.findall(r"\.ram_data.*\n(?:\w{64}\n){2}0{32}(?!0{4})\w{32}\n0{64}\n", chip)
+    spoilt = f"{ram[:-70]}{int(ram[-70:-66], 16) ^ 0xFFFF:04x}{ram[-66:]}"
+    (folder / "chip.asc").write_text(chip.replace(ram, spoilt))
+    run_tool("icepack", ["chip.asc", "bad.bin"], folder, task="", progress=silent)
+    return folder / "bad.bin"
+
+
+@pytest.mark.slow
+def test_an_ice40_bitstream_answers_over_its_pins_and_a_corrupt_word_is_caught(tmp_path):
+    report = build("icebreaker", tmp_path / "out")
+    check_report(report)
+    codes = telling_codes(FIXED, ROWS, 2)
+    check_bitstream(report.bitstream, report.uart, report.board, codes)
+    corrupt = with_a_corrupt_vector(report.bitstream, tmp_path)
+    with pytest.raises(Mismatch, match=r"the bitstream differs .* to sample \d it sent"):
+        check_bitstream(corrupt, report.uart, report.board, codes)
+
+
+@pytest.mark.slow
+def test_an_ecp5_build_is_cached_and_a_wrong_netlist_is_caught(tmp_path):
+    report = build("ulx3s-25f", tmp_path / "out")
+    check_report(report)
+
+    tasks = set()
+    again = build("ulx3s-25f", tmp_path / "again", lambda task, done, total: tasks.add(task))
+    assert tasks == {"generating the design for ulx3s-25f"}
+    assert again.summary() == report.summary()
+    assert again.bitstream.read_bytes() == report.bitstream.read_bytes()
+
+    flow = Flow(FIXED, report.folding, report.board)
+    netlist = flow.synthesize()
+    netlist.write_text(netlist.read_text().replace(".SIGNEDB(1'h1)", ".SIGNEDB(1'h0)"))
+    with pytest.raises(Mismatch, match="the netlist differs"):
+        check_netlist(flow, telling_codes(FIXED, ROWS, 10))
+
+
+@pytest.mark.slow
+def test_a_missed_clock_fails_the_build_and_leaves_no_bitstream(tmp_path):
+    with pytest.raises(TimingError, match=r"MHz on icebreaker, short of its clock of 120 MHz"):
+        build(replace(find_board("icebreaker"), target_mhz=120), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_samples_are_those_whose_answers_can_show_an_error():
+    sure = FIXED.with_decode_margin(FIXED.decoder.decode_margin / 12)
+
+    def doubtful(codes):
+        return np.count_nonzero(sure.respond(codes)["values"], axis=1) > 1
+
+    assert doubtful(sure.encode(ROWS)).mean() < 0.5
+    for X in (ROWS, None):
+        codes = telling_codes(sure, X, 10)
+        assert len(codes) == 10
+        assert doubtful(codes)[5:].all()
+    assert len(telling_codes(sure, ROWS[:1], 10)) == 10
