@@ -1,10 +1,13 @@
-"""The largest of a sample's scores. They come one a cycle, so one comparator finds it."""
+"""The largest of a sample's scores. They come one a cycle, so no tree is needed."""
 
-from amaranth import Module, Shape, Signal
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..blocks.pipeline import burst, counter, delayed_flag, delayed_in_memory, flow
+from ..blocks.pipeline import burst, counter, delayed_flag, delayed_in_memory, flow, registered
+
+WIDEST_PLAIN = 24
+"""Beyond this width, a comparison and the enable that it drives miss 40 MHz on an iCE40 UP5K."""
 
 
 class Leader(wiring.Component):
@@ -24,16 +27,14 @@ class Leader(wiring.Component):
         value = self.i.p.value
         index, _ = counter(m, self._count, self.i.valid, "index")
         first = Signal(init=1)
-        best = Signal.like(value, name="best_so_far", reset_less=True)
-        label = Signal.like(self.o.p.label, name="label_so_far", reset_less=True)
         with m.If(self.i.valid):
             m.d.sync += first.eq(self.i.p.last)
-            with m.If(first | (value > best)):
-                m.d.sync += [best.eq(value), label.eq(index)]
+        track = _look_ahead if len(value) > WIDEST_PLAIN else _plain
+        best, label = track(m, value, index, first)
 
         settled = delayed_flag(m, self.i.valid & self.i.p.last, 1, "settled")
-        final_best = Signal.like(best, name="best", reset_less=True)
-        final_label = Signal.like(label, name="label", reset_less=True)
+        final_best = Signal.like(value, name="best", reset_less=True)
+        final_label = Signal.like(self.o.p.label, name="label", reset_less=True)
         with m.If(settled):
             m.d.sync += [final_best.eq(best), final_label.eq(label)]
 
@@ -46,3 +47,28 @@ class Leader(wiring.Component):
             self.o.p.label.eq(final_label),
         ]
         return m
+
+
+def _plain(m: Module, value: Value, index: Value, first: Value) -> tuple[Value, Value]:
+    """The largest value since `first`, and its index, one cycle later."""
+    best = Signal.like(value, name="best_so_far", reset_less=True)
+    label = Signal.like(index, name="label_so_far", reset_less=True)
+    with m.If(first | (value > best)):
+        m.d.sync += [best.eq(value), label.eq(index)]
+    return best, label
+
+
+def _look_ahead(m: Module, value: Value, index: Value, first: Value) -> tuple[Value, Value]:
+    """The same. Each value meets both candidates for the best, so its verdict can be a register."""
+    # Candidates are kept inverted, as −1 − x, so that a comparison is a bare carry chain.
+    previous = registered(
+        m, ~(value if value.shape().signed else Cat(value, Const(0)).as_signed()), "prior"
+    )
+    previous_index = registered(m, index, "prior_index")
+    earlier = Signal.like(previous, name="earlier", reset_less=True)
+    earlier_index = Signal.like(index, name="earlier_index", reset_less=True)
+    leads = Signal(reset_less=True)
+    m.d.sync += leads.eq(first | ~Mux(leads, (value + previous)[-1], (value + earlier)[-1]))
+    with m.If(leads):
+        m.d.sync += [earlier.eq(previous), earlier_index.eq(previous_index)]
+    return ~Mux(leads, previous, earlier), Mux(leads, previous_index, earlier_index)
