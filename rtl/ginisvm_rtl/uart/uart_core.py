@@ -52,7 +52,7 @@ class UartCore(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        stages = {
+        stages: dict[str, wiring.Component] = {
             "receiver": Receiver(self.divisor),
             "inbox": Inbox(),
             "unpacker": Unpacker(),

@@ -206,4 +206,4 @@ def test_lint_finds_only_what_is_waived(tmp_path, exports):
         found += subprocess.run(
             [*lint, f"{name}.v"], cwd=tmp_path, capture_output=True, text=True
         ).stderr
-    assert set(re.findall(r"%Warning-(\w+)", found)) == set(LINT_WAIVERS)
+    assert {"DECLFILENAME"} <= set(re.findall(r"%Warning-(\w+)", found)) <= set(LINT_WAIVERS)

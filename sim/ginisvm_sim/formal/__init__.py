@@ -1,0 +1,1 @@
+"""Proofs about the generated hardware. See docs/proofs.md."""
