@@ -16,6 +16,8 @@ from ginisvm_rtl.cost.estimation import estimate
 from ginisvm_rtl.cost.fitting import adapt_folding
 from ginisvm_rtl.folding import Folding
 
+# One vector at a time, so that pruning a few does not reshape the datapath between two points.
+_FOLDING = Folding(lanes=16, vectors=1)
 _MOST_POINTS = 64  # so that results are saved often, and no worker is left with a long tail
 
 
@@ -56,8 +58,7 @@ def into_batches(evaluations: Iterable[tuple[Point, int]], board: Board) -> list
 
 
 def resources(fixed: FixedMachine, board: Board) -> Figures:
-    """Estimated, for the default folding."""
-    cost = estimate(fixed, adapt_folding(fixed, Folding(), board), board)
+    cost = estimate(fixed, adapt_folding(fixed, _FOLDING, board), board)
     return {"luts": cost.luts, "dsps": cost.dsps, "brams": cost.brams, "fits": int(cost.fits)}
 
 

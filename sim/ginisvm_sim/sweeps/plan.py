@@ -130,13 +130,11 @@ def _noises(conditions: Any) -> list[Noise]:
 
 def _read_toml(path: PathLike) -> dict[str, Any]:
     try:
-        content = Path(path).read_bytes()
-        wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")  # as Windows PowerShell writes
-        return tomllib.loads(content.decode("utf-16" if wide else "utf-8-sig", errors="replace"))
+        return tomllib.loads(Path(path).read_text("utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read the plan {path}: {error.strerror}") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"the plan {path} is not TOML: {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the plan {path} is not TOML in UTF-8: {error}") from error
 
 
 def _refuse_unknown(entries: Mapping[str, Any], known: list[str], owner: str) -> None:

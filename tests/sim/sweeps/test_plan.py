@@ -30,7 +30,7 @@ def test_levels_belong_to_the_kind_before_them():
     assert [condition.noise for condition in conditions] == noises
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_with_grids_shared_axes_and_flags_on_top(tmp_path, encoding):
     (tmp_path / "plan.toml").write_text(TOML, encoding, newline="\r\n")
     plan = Plan.of(tmp_path / "plan.toml", seeds=7, C="1")

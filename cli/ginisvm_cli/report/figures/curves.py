@@ -35,7 +35,8 @@ def against_noise(panels: Sequence[Panel], float_accuracy: float) -> Figure:
         name, unit, is_share = words.NOISE_NAMES[panel.subject]
         levels = np.unique(pd.concat(panel.lines.values())["level"])
         for colour, (label, curve) in zip(COLOURS, panel.lines.items(), strict=False):
-            _banded(axes, np.searchsorted(levels, curve["level"]), curve, colour, label)
+            shown = curve if len(curve) > 1 else curve[:0]  # it keeps its place in the legend
+            _banded(axes, np.searchsorted(levels, shown["level"]), shown, colour, label)
         step = 1 + len(levels) // 9
         ticks = [re.sub(r"^0\.", ".", f"{100 * x if is_share else x:g}") for x in levels[::step]]
         axes.set_xticks(range(0, len(levels), step), ticks, fontsize=7.5)
