@@ -21,12 +21,13 @@ from ..fixed.integers import check_rounding
 from ..fixed.kernels import Exponential, Power
 from ..fixed.machine import FixedMachine
 from ..fixed.noise import Noise
-from ..fixed.rounding import check_quantizable, hardware_scores
+from ..fixed.rounding import check_quantizable, hardware_scores, round_machine
 from ..fixed.widths import Widths
+from ..kernels import is_sparse
 from ..machine import KernelMachine
 from ..progress import Progress, silent
 from .budget import check_budget, descend, enrol, free_metric
-from .damage import Damage
+from .damage import Damage, under_noise
 from .grids import Grids, on_grid
 from .lesson import Lesson
 from .loops import Singles, snap
@@ -36,6 +37,7 @@ from .student import Student
 _ROUNDING_STARTS, _VECTORS_SETTLE, _DATAPATH_STARTS, _WEIGHTS_SETTLED = 0.25, 0.7, 0.85, 0.97
 _VECTOR_RATE, _WEIGHT_RATE, _INTERCEPT_RATE = 0.015, 0.015, 0.005  # the first two are relative
 _SETTLINGS = 12  # rounds in which a memory's words are fixed
+_JUDGED_ROWS, _JUDGED_DRAWS = 1000, 4
 _STEPS_PER_DRAW = 4
 _CLEAN_EVERY = 8  # draws, so that the model also works where there is no noise
 
@@ -55,18 +57,20 @@ def train_fixed(
     """A fixed-point machine trained, under `noise`, to answer as `teacher` does around rows `X`.
 
     With `max_vectors` it water-fills, whatever the teacher's decoder, and learns from the labels
-    `y` too. Without, it starts from the teacher's vectors and keeps its scores and its decoder.
+    `y` too. Without, it starts from the teacher's vectors and keeps its scores and its decoder;
+    should plain rounding come closer to those scores, that is the result.
     """
     check_quantizable(teacher)
     check_rounding(rounding)
-    if max_vectors is None:
-        lesson = Lesson.in_scores(teacher, X, seed=seed)
-    else:
+    learn = partial(learn_fixed, noise=noise, rounding=rounding, seed=seed, progress=progress)
+    if max_vectors is not None:
         check_budget(max_vectors)
-        lesson = Lesson.in_shares(teacher, X, y, seed=seed)
-    return learn_fixed(
-        lesson, widths, max_vectors, noise=noise, rounding=rounding, seed=seed, progress=progress
-    )
+        return learn(Lesson.in_shares(teacher, X, y, seed=seed), widths, max_vectors)
+    lesson = Lesson.in_scores(teacher, X, seed=seed)
+    plain = round_machine(teacher, teacher.inputs(X), widths, rounding=rounding)
+    trained = learn(lesson, widths, None)
+    # Wide words leave nothing to repair, and descent then only adds its own scatter.
+    return min(plain, trained, key=lambda fixed: _score_error(fixed, lesson, X, noise))
 
 
 def learn_fixed(
@@ -108,6 +112,10 @@ class _Course:
             size = float(getattr(student.values, name).std()) or grid.step
             getattr(student.rates, name)[:] = rate * size
         student.rates.intercepts[:] = _INTERCEPT_RATE
+        if not student.lesson.of_shares and noise is None:
+            # A copy of the teacher has only the rounding to repair, so fine grids need small steps.
+            for rates in student.rates:
+                rates *= min(grids.coarseness(student), 1)
 
     def run(self, start: float, steps_of: Callable[[tuple[float, float]], Steps]) -> FixedMachine:
         grids, values, rates = self.grids, self.student.values, self.student.rates
@@ -185,6 +193,19 @@ def _copy_of_teacher(lesson: Lesson) -> Student:
     values.intercepts[:] = (intercepts + weights @ student.mean_kernel) / lesson.score_unit
     free_metric(student)
     return student
+
+
+def _score_error(fixed: FixedMachine, lesson: Lesson, X: Any, noise: Noise | None) -> float:
+    """The mean squared error of its scores on some of the rows `X`."""
+    rows = (X.tocsr() if is_sparse(X) else X)[:: -(-lesson.n_examples // _JUDGED_ROWS)]
+    wanted = lesson.teacher.scores(rows)
+    wanted = np.diff(wanted, axis=1) if fixed.n_scores < wanted.shape[1] else wanted
+    squares = []
+    for seed in range(_JUDGED_DRAWS if noise else 1):
+        damaged = under_noise(noise, fixed, rows, seed)
+        errors = damaged.respond()["scores"] * damaged.machine.score_scale - wanted
+        squares.append(errors.var(axis=1) if lesson.sees_only_gaps else np.square(errors))
+    return float(np.mean(squares))
 
 
 def _rounds(start: float, end: float) -> Iterator[tuple[tuple[float, float], float]]:

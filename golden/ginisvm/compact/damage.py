@@ -1,7 +1,8 @@
 """The user's noise, drawn by the very function that verification uses, in a student's units."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,6 +10,14 @@ from ..fixed.machine import FixedMachine
 from ..fixed.noise import Damaged, NoEffect, Noise
 from .grids import Grids
 from .loops import Singles
+
+
+def under_noise(noise: Noise | None, fixed: FixedMachine, X: Any, seed: int) -> Damaged:
+    """One of many draws may well change nothing, so here that is no error."""
+    with suppress(NoEffect):
+        if noise:
+            return noise.apply(fixed, X, seed=seed)
+    return Damaged(fixed, fixed.encode(X))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,10 +34,7 @@ class Damage:
     def drawn(
         cls, noise: Noise, clean: FixedMachine, grids: Grids, rows: Singles, seed: int
     ) -> Self:
-        try:
-            damaged = noise.apply(clean, rows, seed=seed)
-        except NoEffect:
-            damaged = Damaged(clean, clean.encode(rows))
+        damaged = under_noise(noise, clean, rows, seed)
         noisy, stretch = damaged.machine, clean.weight_format.scale / grids.weights.scale
         vectors = noisy.vector_format.values(noisy.vectors) - grids.vectors.values(clean.vectors)
         weights = noisy.weight_format.values(noisy.weights) / stretch

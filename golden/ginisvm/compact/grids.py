@@ -64,6 +64,15 @@ class Grids:
             widths=widths, rounding=rounding, inputs=inputs, vectors=vectors, weights=weights
         )
 
+    def coarseness(self, student: Student) -> float:
+        """The largest step of a grid, measured by the spread of the values on it."""
+        values = student.values
+        spreads = (student.lesson.spread, values.vectors.std(), values.weights.std())
+        steps = (self.inputs.step, self.vectors.step, self.weights.step)
+        return max(
+            float(step / (spread or step)) for step, spread in zip(steps, spreads, strict=True)
+        )
+
     def kernel(self, student: Student) -> Exponential | Power:
         source, bits = student.kernel(), self.widths.kernel_bits
         if source.kind == "rbf":

@@ -12,8 +12,8 @@ Steps: TypeAlias = Iterator[tuple[slice, float]]
 
 BATCH = 128
 
-_STEPS_AT_1000_ROWS, _LEAST_STEPS, _MOST_STEPS = 3000, 1000, 16_000
-_MOST_WORK = 6e8  # steps × stored numbers, which bounds the time that a large model takes
+_STEPS_AT_1000_ROWS, _LEAST_STEPS, _MOST_STEPS = 3000, 1500, 16_000
+_MOST_WORK = 1.5e8  # steps × stored numbers, which bounds the time that a large model takes
 _WARM_UP = 100
 
 

@@ -15,8 +15,9 @@ from .rules import Rules
 from .sizing import Sizing
 from .trials import Trials
 
-_SPEED_RESOLUTION = 1.3  # the bisection ends when its bounds are within this ratio
-_GLIMPSE = 3  # one design this many times slower shows what the speed has cost
+_RESOLUTION = 1.35  # the bisection ends when its bounds are within this ratio
+_STRIDE = 3
+_CHEAP = 256  # vectors
 
 
 class Exploration:
@@ -46,22 +47,23 @@ class Exploration:
             self._climb(self._clock / min_rate if min_rate else math.inf)
             return
         self._climb(self._line_cycles)
-        if self._fewest_close_cycles(rules) <= self._line_cycles:
-            self._try(_GLIMPSE * self._line_cycles)
-        else:
+        if self._fewest_close_cycles(rules) > self._line_cycles:
             self._slow_down(rules)
+        elif 0 < (more := self._most_vectors(self._rung, _STRIDE * self._line_cycles)) <= _CHEAP:
+            self._student(self._rung, more)  # to show what the speed has cost
 
     def _slow_down(self, rules: Rules) -> None:
-        """Toward the fewest cycles that keep the loss small."""
+        """Toward the fewest cycles that keep the loss small: in strides, then by bisection."""
         too_fast: float = self._line_cycles
+        most = self._most_vectors(self._rung, math.inf)
+        while most and self._fewest_close_cycles(rules) > _STRIDE * too_fast:
+            if self._try(_STRIDE * too_fast) >= most:
+                break
+            if self._fewest_close_cycles(rules) > _STRIDE * too_fast:
+                too_fast *= _STRIDE
         if self._fewest_close_cycles(rules) == math.inf:
-            self._try(_GLIMPSE * too_fast)
-        if self._fewest_close_cycles(rules) == math.inf:
-            too_fast *= _GLIMPSE
             self._climb(math.inf)
-        while (
-            too_fast * _SPEED_RESOLUTION < (enough := self._fewest_close_cycles(rules)) < math.inf
-        ):
+        while too_fast * _RESOLUTION < (enough := self._fewest_close_cycles(rules)) < math.inf:
             cycles = math.sqrt(too_fast * enough)
             self._try(cycles)
             if self._fewest_close_cycles(rules) > cycles:
@@ -85,10 +87,11 @@ class Exploration:
             here, last = min(losses, key=losses.__getitem__), here
         self._rung = rungs[here]
 
-    def _try(self, cycles: float) -> None:
-        """The widths that did best so far, at another speed."""
+    def _try(self, cycles: float) -> int:
+        """The widths that did best so far, at another speed. Returns how many vectors that is."""
         if vectors := self._most_vectors(self._rung, cycles):
             self._student(self._rung, vectors)
+        return vectors
 
     def _most_vectors(self, rung: int, cycles: float) -> int:
         self._report(0, 0)

@@ -1,18 +1,17 @@
 """Cross-validation of a design, on rows that neither the student nor its teacher has seen."""
 
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ginisvm.arrays import Floats, Ints, Labels
+from ginisvm.arrays import Floats, Labels
 from ginisvm.compact.aware import learn_fixed
+from ginisvm.compact.damage import under_noise
 from ginisvm.compact.lesson import Lesson
 from ginisvm.decoders.water_filling import water_fill
 from ginisvm.fixed.machine import FixedMachine
-from ginisvm.fixed.noise import Damaged, NoEffect
 from ginisvm.fixed.rounding import round_machine
 from ginisvm.learners.calibration import best_scale, brier_losses
 from ginisvm.learners.training import Trained
@@ -21,7 +20,7 @@ from ginisvm.progress import Progress
 from .designs import Design
 from .goal import Goal
 
-_ENOUGH_ROWS = 2800  # held out; further folds are left unused
+_ENOUGH_ROWS = 2500  # held out; further folds are left unused
 _FINAL_EFFORT = 4  # the one model that is kept can afford a longer course than the many tried
 
 
@@ -98,18 +97,12 @@ class Trials:
                 features, rounding = teacher.inputs(self._X[fit]), self._goal.rounding
                 fixed = round_machine(teacher, features, design.widths, rounding=rounding)
                 report("", 1, 1)
-            noisy = self._under_noise(fixed, held, fold)
+            noisy = under_noise(self._goal.noise, fixed, self._X[held], self._seed + fold)
             answers = noisy.respond()
             labels.append(fixed.classes[answers["labels"]])
             scores.append(answers["scores"] * noisy.machine.score_scale)
         right = np.concatenate(labels) == self._truth
         return Verdict(right, self._brier_score(np.vstack(scores), right))
-
-    def _under_noise(self, fixed: FixedMachine, held: Ints, fold: int) -> Damaged:
-        with suppress(NoEffect):
-            if self._goal.noise:
-                return self._goal.noise.apply(fixed, self._X[held], seed=self._seed + fold)
-        return Damaged(fixed, fixed.encode(self._X[held]))
 
     def _brier_score(self, scores: Floats, right: NDArray[np.bool_]) -> float:
         """At the best margin, so that it judges the scores and not their calibration."""
