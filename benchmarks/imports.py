@@ -1,6 +1,6 @@
 """Imported SVMs and score integration, from the source to simulated Verilog.
 
-    python benchmarks/imports.py [digits] [heart] [vowels] [--simulator verilator] [--samples N]
+    python benchmarks/imports.py [digits] [heart] [vowels] [--simulator NAME] [--samples N]
 
 `heart` needs LIBSVM's programs. It and `vowels` read their rows from the folder GINISVM_DATA.
 Widths and settings come from training rows, and every figure from test rows.
@@ -99,6 +99,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--simulator", default="icarus")
     parser.add_argument("--samples", type=int, default=10_000, help="rows to simulate")
-    arguments = parser.parse_args()
-    for name in arguments.parts:
-        parts[name](simulator=arguments.simulator, samples=arguments.samples)
+    parser.add_argument("--noise-samples", type=int, default=20, help="rows under each noise")
+    options = vars(parser.parse_args())
+    for name in options.pop("parts"):
+        parts[name](**options)
