@@ -10,6 +10,7 @@ from ..blocks.arithmetic import dot_latency, product_latency
 from ..blocks.input_norm import MAX_TABULATED_BITS
 from ..blocks.pipeline import LONGEST_REGISTER_CHAIN
 from ..boards.chips import Family
+from ..decoders.leader import WIDEST_PLAIN
 from ..folding import Schedule
 from ..host.protocol import INBOX_BYTES
 from .cells import Cells, accumulator, adder, comparator, counter, dot_products, shift_add
@@ -136,6 +137,7 @@ class Inventory:
 
     def _leader(self, path: str, bits: int, count: int) -> Cells:
         cells = comparator(bits) + Cells(gates=10, registers=2 * (bits + count.bit_length()))
+        cells += (adder(bits) + Cells(registers=bits / 3)) * (bits > WIDEST_PLAIN)
         return cells + counter(count) * 2 + self._delay(f"{path}.leader/value", bits, count + 1)
 
     def _decoder(self) -> Cells:

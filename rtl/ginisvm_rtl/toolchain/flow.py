@@ -18,11 +18,12 @@ from ..cost.estimation import estimate
 from ..folding import Folding
 from ..tools.programs import cache_folder
 from . import routing
-from .routing import Routed
+from .routing import PlacementError, Routed, TimingError
 from .synthesis import DESIGN, NETLIST_JSON, NETLIST_VERILOG, synthesis_script
 from .yowasp import run_tool, tool_version
 
 _SCRIPT, _SYNTHESIZED, _RESULT = "synthesis.ys", "synthesized", "result.json"
+_FAILURES = (PlacementError, TimingError)
 
 
 class Flow:
@@ -73,13 +74,24 @@ class Flow:
 
     def route(self) -> Routed:
         """Raises a `RoutingError` unless the design finds room and meets its clock."""
-        result = self.folder / _RESULT
         with self._lock:
-            if not result.exists():
-                self.synthesize()
-                routed = routing.route(self.board, self.folder, self._progress)
-                routing.pack(self.board, self.folder, self.bitstream.name, self._progress)
-                write_whole(result, json.dumps(asdict(routed)))
-                for bulky in (NETLIST_JSON, routing.ROUTED):
-                    (self.folder / bulky).unlink()
+            # The tools are deterministic, so a failure is kept too: it takes the longest.
+            for failure in _FAILURES:
+                if (note := self.folder / failure.__name__).exists():
+                    raise failure(note.read_text())
+            try:
+                return self._routed()
+            except _FAILURES as error:
+                write_whole(self.folder / type(error).__name__, str(error))
+                raise
+
+    def _routed(self) -> Routed:
+        result = self.folder / _RESULT
+        if not result.exists():
+            self.synthesize()
+            routed = routing.route(self.board, self.folder, self._progress)
+            routing.pack(self.board, self.folder, self.bitstream.name, self._progress)
+            write_whole(result, json.dumps(asdict(routed)))
+            for bulky in (NETLIST_JSON, routing.ROUTED):
+                (self.folder / bulky).unlink()
         return Routed(**json.loads(result.read_text()))

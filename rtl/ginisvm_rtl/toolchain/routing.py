@@ -120,9 +120,9 @@ def _read_report(report: dict[str, Any], board: Board) -> Routed:
     }
     paths = [path["path"] for path in report["critical_paths"] if path["from"] == path["to"]]
     slowest = max(paths, key=lambda steps: sum(step["delay"] for step in steps))
-    nets = [step["net"][:60] for step in slowest if "net" in step]
+    source = next(step["net"] for step in slowest if "net" in step)
     return Routed(
         **used,
         fmax_mhz=min(clock["achieved"] for clock in report["fmax"].values()),
-        critical_path=f"from {nets[0]} to {nets[-1]}",
+        critical_path=f"from {source[:80]}",
     )

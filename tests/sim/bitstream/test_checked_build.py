@@ -39,13 +39,13 @@ def check_report(report):
     assert 0 < summary["brams"] <= estimate.brams
 
 
-def with_a_corrupt_vector(bitstream, folder):
-    """The same bitstream, but that one row of the vectors' block RAM is inverted."""
+def with_a_corrupt_word(bitstream, folder):
+    """The same bitstream, but that one row of a block RAM is inverted."""
     (folder / "good.bin").write_bytes(bitstream.read_bytes())
     run_tool("iceunpack", ["good.bin", "chip.asc"], folder, task="", progress=silent)
     chip = (folder / "chip.asc").read_text()
-    # A line holds 16 rows. Of this design's RAMs, only the vectors' fills 40.
-    [ram] = re.findall(r"\.ram_data.*\n(?:\w{64}\n){2}0{32}(?!0{4})\w{32}\n0{64}\n", chip)
+    # A line holds 16 rows. The vectors and the weights of this design fill 40 each.
+    ram, _ = re.findall(r"\.ram_data.*\n(?:\w{64}\n){2}0{32}(?!0{4})\w{32}\n0{64}\n", chip)
     spoilt = f"{ram[:-70]}{int(ram[-70:-66], 16) ^ 0xFFFF:04x}{ram[-66:]}"
     (folder / "chip.asc").write_text(chip.replace(ram, spoilt))
     run_tool("icepack", ["chip.asc", "bad.bin"], folder, task="", progress=silent)
@@ -58,7 +58,7 @@ def test_an_ice40_bitstream_answers_over_its_pins_and_a_corrupt_word_is_caught(t
     check_report(report)
     codes = telling_codes(FIXED, ROWS, 2)
     check_bitstream(report.bitstream, report.uart, report.board, codes)
-    corrupt = with_a_corrupt_vector(report.bitstream, tmp_path)
+    corrupt = with_a_corrupt_word(report.bitstream, tmp_path)
     with pytest.raises(Mismatch, match=r"the bitstream differs .* to sample \d it sent"):
         check_bitstream(corrupt, report.uart, report.board, codes)
 
