@@ -19,6 +19,10 @@ BOARD_HELP = "icebreaker, ulx3s-25f, ulx3s-85f, or a TOML file that describes yo
 DATA_HELP = f"A table's file, or one of {', '.join(BUILT_IN)}."
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
+TestData = Annotated[
+    str | None,
+    Option(metavar="DATA", help="The test rows. Otherwise a stratified 30 % is held out."),
+]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 FixedModel = Annotated[Path, Argument(metavar="MODEL", help="A quantized model's file.")]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]

@@ -1,5 +1,6 @@
 """`ginisvm run`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from ..options import (
     FoldingFlags,
     Seed,
     SimulationFlags,
+    TestData,
     Threshold,
     TrainingFlags,
     WidthFlags,
@@ -28,10 +30,7 @@ from .bitstream import show_build
 def run(
     data: Data,
     *,
-    test: Annotated[
-        str | None,
-        Option(metavar="DATA", help="The test rows. Otherwise a stratified 30 % is held out."),
-    ] = None,
+    test: TestData = None,
     out: Annotated[
         Path | None, Option(help="The results' folder. By default build/ and the table's name.")
     ] = None,
@@ -51,6 +50,9 @@ def run(
     from ..whole_run import WholeRun
 
     train_rows, test_rows = steps.read_split(data, test, reading)
+    if board.writable and widths.intercept_bits is None:
+        # This model's intercepts may need next to no bits, but the next one's are unknown.
+        widths = replace(widths, intercept_bits=8)
     integrated = steps.integrator(train_rows, threshold)
     out = out or Path("build") / (Path(data).name.partition(".")[0] or "run")
     with results_folder(out) as draft, terminal.progress() as progress:

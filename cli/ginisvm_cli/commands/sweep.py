@@ -12,7 +12,7 @@ from ginisvm.learners.names import LEARNERS
 from ginisvm.tables.options import ReadOptions
 
 from .. import terminal
-from ..options import Data
+from ..options import Data, TestData
 from ..table_options import reads_tables
 from ..terminal import share
 
@@ -72,10 +72,7 @@ class PlanFlags:
 def sweep(
     data: Data,
     *,
-    test: Annotated[
-        str | None,
-        Option(metavar="DATA", help="The test rows. Otherwise a stratified 30 % is held out."),
-    ] = None,
+    test: TestData = None,
     out: Annotated[
         Path | None,
         Option(help="The folder, where a sweep also resumes. By default build/NAME-sweep."),
