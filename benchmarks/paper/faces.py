@@ -1,6 +1,6 @@
 """Figure 8: face detection after rounding and mismatch, GiniSVM against the soft-margin SVM."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
@@ -10,38 +10,21 @@ from matplotlib.figure import Figure
 from scipy.stats import rankdata, ttest_ind
 from sklearn.model_selection import train_test_split
 
-from ginisvm import FixedMachine, KernelMachine
 from ginisvm.analysis.metrics import CONFIDENCE, Roc
 from ginisvm.arrays import Floats, Ints
-from ginisvm.fixed.noise import Noise
-from ginisvm.fixed.rounding import round_machine
-from ginisvm.fixed.widths import Widths
 from ginisvm_sim import cosimulate
 
 from .data import load_faces
+from .detector import DRAWS, MISMATCH, PLAIN, PRECISIONS, Detector, Precision
 from .learners import COLOURS, GINI, SVM, learner
 from .results import Results, panels, with_interval
 
 LEARNERS = (SVM, GINI)
 COSTS = (0.01, 0.1, 1, 10)
-BITS = (8, 6, 4, 2, 1)
-DRAWS = 8
-MISMATCH = Noise("mismatch", 1)
+LEAST_LEAD = 0.01  # of ROC area
 RTL_BITS = {GINI: 1, SVM: 4}  # the pair of the paper's boldest claim
 RTL_ROWS = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Detector:
-    """One trained model, and how it does on the test images."""
-
-    machine: KernelMachine
-    exact: Roc
-    fixed: dict[int, FixedMachine]  # by bits
-    noisy: dict[int, list[Roc]]  # by bits, one for each draw
-
-    def areas(self, bits: int) -> list[float]:
-        return [roc.area for roc in self.noisy[bits]]
+MOST_NON_FACES = 4000  # of the test set's 23,572. Its 472 faces are what limits the precision.
 
 
 Detectors = dict[tuple[str, float], Detector]
@@ -49,27 +32,31 @@ Detectors = dict[tuple[str, float], Detector]
 
 def run(results: Results) -> None:
     images, y, test_images, y_test = load_faces()
-    X, X_test = equalized(images), equalized(test_images)
+    kept = _sample(y_test, MOST_NON_FACES)
+    X, X_test, y_test = equalized(images), equalized(test_images[kept]), y_test[kept]
     results.progress("Figure 8, tuning", 0, 0)
     tuned = {name: _held_out_cost(name, X, y) for name in LEARNERS}
     detectors: Detectors = {}
     for name, C in product(LEARNERS, COSTS):
         results.progress("Figure 8, mismatch", len(detectors), len(LEARNERS) * len(COSTS))
-        detectors[name, C] = _measure(_trained(name, C, X, y).machine_, X, X_test, y_test)
+        detectors[name, C] = Detector.of(_trained(name, C, X, y).machine_, X, X_test, y_test)
     results.progress("Figure 8, mismatch", len(detectors), len(detectors))
 
-    rows = [
+    models = [
         {
             "Learner": name,
             "C": f"{C:g}" + " (tuned)" * (tuned[name] == C),
             "Vectors": str(len(detector.machine.vectors)),
-            "Float": f"{detector.exact.area:.3f}",
-            **{f"{bits} bit": with_interval(detector.areas(bits)) for bits in BITS},
+            "ROC area": f"{detector.exact.area:.3f}",
         }
         for (name, C), detector in detectors.items()
     ]
-    results.table("figure8", f"Figure 8: ROC area under {MISMATCH}, {DRAWS} draws", rows)
-    results.table("figure8-verdicts", "The better learner, by Welch's test", _verdicts(detectors))
+    areas = _by_precision(detectors, lambda detector, each: with_interval(detector.areas(each)))
+    sums = _by_precision(detectors, lambda detector, each: f"{detector.imbalance(each):+.3f}")
+    results.table("figure8-float", "Figure 8: the models in floating point", models)
+    results.table("figure8", f"ROC area under {MISMATCH}, {DRAWS} draws", areas)
+    results.table("figure8-verdicts", "Which learner loses less area", _verdicts(detectors))
+    results.table("figure8-sums", "The rounded weights' sum, over that of their sizes", sums)
     results.figure("figure8", _curves(detectors, tuned))
     results.figure("figure8-areas", _areas(detectors))
     chosen = {name: detectors[name, C] for name, C in tuned.items()}
@@ -81,10 +68,18 @@ def equalized(images: np.ndarray) -> Floats:
     return 2 * (rankdata(images, axis=1) - 1) / (images.shape[1] - 1) - 1
 
 
-def better(gini: list[float], svm: list[float]) -> str:
-    if not ttest_ind(gini, svm, equal_var=False).pvalue < 1 - CONFIDENCE:
+def more_robust(gini: Floats, svm: Floats) -> str:
+    """From each one's losses of area: by Welch's test, and by enough to matter."""
+    lead = np.mean(svm) - np.mean(gini)
+    if abs(lead) < LEAST_LEAD or ttest_ind(gini, svm, equal_var=False).pvalue > 1 - CONFIDENCE:
         return "neither"
-    return GINI if np.mean(gini) > np.mean(svm) else "SVM"
+    return GINI if lead > 0 else "SVM"
+
+
+def _sample(y: Ints, most: int) -> Ints:
+    """Up to so many random rows of each class."""
+    rng = np.random.default_rng(0)
+    return np.concatenate([rng.permutation(np.flatnonzero(y == k))[:most] for k in (0, 1)])
 
 
 def _trained(name: str, C: float, X: Floats, y: Ints) -> Any:
@@ -101,26 +96,22 @@ def _held_out_cost(name: str, X: Floats, y: Ints) -> float:
     return max(COSTS, key=area)
 
 
-def _measure(machine: KernelMachine, X: Floats, X_test: Floats, y_test: Ints) -> Detector:
-    # Only vectors and weights lose bits. Every other word is wide enough not to matter.
-    wide = {"input_bits": 8, "intercept_bits": 16, "kernel_bits": 12, "probability_bits": 8}
-    fixed, noisy = {}, {}
-    for bits in BITS:
-        widths = Widths(vector_bits=bits, weight_bits=bits, **wide)
-        fixed[bits] = round_machine(machine, X, widths, prune=False)
-        codes = fixed[bits].encode(X_test)
-        draws = (MISMATCH.apply(fixed[bits], X[:1], seed=seed).machine for seed in range(DRAWS))
-        noisy[bits] = [Roc.of(each.respond(codes)["scores"][:, 0], y_test == 1) for each in draws]
-    return Detector(machine, Roc.of(machine.scores(X_test)[:, -1], y_test == 1), fixed, noisy)
+def _by_precision(
+    detectors: Detectors, cell: Callable[[Detector, Precision], str]
+) -> list[dict[str, str]]:
+    return [
+        {"Learner": name, "C": f"{C:g}"} | {str(each): cell(detector, each) for each in PRECISIONS}
+        for (name, C), detector in detectors.items()
+    ]
 
 
 def _verdicts(detectors: Detectors) -> list[dict[str, str]]:
-    pairs = {f"{bits} bit": (bits, bits) for bits in BITS}
-    pairs["1-bit GiniSVM, 4-bit SVM"] = (1, 4)
+    pairs = {str(each): (each, each) for each in PRECISIONS}
+    pairs["1-bit GiniSVM, 4-bit SVM"] = (Precision(1), Precision(4))
     return [
         {"C": f"{C:g}"}
         | {
-            head: better(detectors[GINI, C].areas(gini), detectors[SVM, C].areas(svm))
+            head: more_robust(detectors[GINI, C].losses(gini), detectors[SVM, C].losses(svm))
             for head, (gini, svm) in pairs.items()
         }
         for C in COSTS
@@ -130,12 +121,13 @@ def _verdicts(detectors: Detectors) -> list[dict[str, str]]:
 def _curves(detectors: Detectors, tuned: dict[str, float]) -> Figure:
     figure, axes = panels(2, sharey=True)
     alarms = np.linspace(0, 1, 401)
-    shades = colormaps["viridis"](np.linspace(0.1, 0.9, len(BITS)))
+    shades = colormaps["viridis"](np.linspace(0.1, 0.9, len(PLAIN)))
     for side, (name, C) in zip(axes, tuned.items(), strict=True):
         detector = detectors[name, C]
-        for (bits, draws), shade in zip(detector.noisy.items(), shades, strict=True):
+        for precision, shade in zip(PLAIN, shades, strict=True):
+            draws = detector.noisy[precision]
             hits = [np.interp(alarms, roc.false_rates, roc.true_rates) for roc in draws]
-            side.plot(alarms, np.mean(hits, axis=0), color=shade, label=f"{bits} bit")
+            side.plot(alarms, np.mean(hits, axis=0), color=shade, label=str(precision))
         side.plot(detector.exact.false_rates, detector.exact.true_rates, "k--", lw=1, label="float")
         side.set(title=f"{name}, C = {C:g}", xlabel="False alarms")
     axes[0].set_ylabel("Faces found, mean of the draws")
@@ -147,8 +139,8 @@ def _areas(detectors: Detectors) -> Figure:
     figure, axes = panels(len(COSTS), 3, sharey=True)
     for side, C in zip(axes, COSTS, strict=True):
         for name in LEARNERS:
-            areas = np.array([detectors[name, C].areas(bits) for bits in BITS])
-            ticks, colour = list(map(str, BITS)), COLOURS[name]
+            areas = np.array([detectors[name, C].areas(each) for each in PLAIN])
+            ticks, colour = [str(each.bits) for each in PLAIN], COLOURS[name]
             side.plot(ticks, areas.mean(axis=1), "o-", color=colour, markersize=4, label=name)
             side.fill_between(ticks, areas.min(axis=1), areas.max(axis=1), color=colour, alpha=0.15)
         side.set(title=f"C = {C:g}", xlabel="Bits")
@@ -159,13 +151,10 @@ def _areas(detectors: Detectors) -> Figure:
 
 def _confirm_in_rtl(results: Results, chosen: dict[str, Detector], X: Floats, y: Ints) -> None:
     """The seed makes the noisy machine the first draw of the figure. A wrong bit raises."""
-    rng = np.random.default_rng(0)
-    picks = np.concatenate(
-        [rng.permutation(np.flatnonzero(y == k))[: RTL_ROWS // 2] for k in (0, 1)]
-    )
+    picks = _sample(y, RTL_ROWS // 2)
     rows = []
     for name, bits in RTL_BITS.items():
-        fixed = chosen[name].fixed[bits]
+        fixed = chosen[name].fixed[Precision(bits)]
         report = cosimulate(fixed, X[picks], noise=[str(MISMATCH)], progress=results.progress)
         rows.append(
             {

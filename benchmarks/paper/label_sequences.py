@@ -16,8 +16,8 @@ from .results import Results, panels, with_interval
 
 JOINED = 5  # utterances in a sequence
 HELD_OUT_UTTERANCES = 10  # of each speaker
-WIDTHS = (0.5, 1, 2)  # gamma times the number of features
-COSTS = {GiniSVC: (1, 10, 100), SequenceSVC: (0.1, 0.3, 1)}
+WIDTHS = (0.25, 0.5, 1)  # gamma times the number of features
+COSTS = {GiniSVC: (0.3, 1, 3, 10), SequenceSVC: (0.1, 0.3, 1)}
 TOLERANCES = {GiniSVC: 1e-3, SequenceSVC: 0.05}
 WINDOWS = range(1, 32, 2)
 
@@ -37,22 +37,20 @@ def run(results: Results) -> None:
         "SequenceSVC": _labels(chain, test),
     }
     lengths = np.bincount(test.utterance)
-    wrong = {k: np.bincount(test.utterance, y != test.speaker) for k, y in answers.items()}
-    rows = [
-        {
-            "Method": name,
-            "C": f"{model.C:g}",
-            "gamma": f"{model.gamma:.3f}",
-            "Frames right %": f"{100 * np.mean(labels == test.speaker):.1f}",
-            "Behind SequenceSVC": with_interval(
-                100 * (wrong[name] - wrong["SequenceSVC"]) / lengths.mean(), 1
-            ),
-            "Changes of speaker": str(_changes(labels, test)),
-        }
-        for (name, labels), model in zip(
-            answers.items(), (framewise, framewise, chain), strict=True
+    rows = []
+    for (name, labels), model in zip(answers.items(), (framewise, framewise, chain), strict=True):
+        lead = (answers["SequenceSVC"] == test.speaker).astype(float) - (labels == test.speaker)
+        leads = 100 * np.bincount(test.utterance, lead) / lengths.mean()
+        rows.append(
+            {
+                "Method": name,
+                "C": f"{model.C:g}",
+                "gamma": f"{model.gamma:.3f}",
+                "Frames right %": f"{100 * np.mean(labels == test.speaker):.1f}",
+                "Behind SequenceSVC": "" if model is chain else with_interval(leads, 1),
+                "Changes of speaker": str(_changes(labels, test)),
+            }
         )
-    ]
     results.table("label-sequences", "Japanese Vowels, joined: the speaker of each frame", rows)
     results.say(
         f"{len(test.X):,} test frames in {len(lengths)} sequences, with "
@@ -75,7 +73,7 @@ def smoothed(model: GiniSVC, frames: Frames, window: int) -> Ints:
     return model.classes_[np.vstack(sums).argmax(axis=1)]
 
 
-def _tuned(kind: type, fit: Frames, held: Frames, results: Results) -> Any:
+def _tuned(kind: Any, fit: Frames, held: Frames, results: Results) -> Any:
     grid, models = list(product(COSTS[kind], WIDTHS)), []
     for C, width in grid:
         models.append(_fitted(kind(C=C, gamma=width / fit.X.shape[1], tol=TOLERANCES[kind]), fit))

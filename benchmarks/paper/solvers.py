@@ -1,5 +1,7 @@
 """§5: whether the paper's two training algorithms reach the optimum."""
 
+from typing import Any
+
 import numpy as np
 from sklearn.preprocessing import minmax_scale
 
@@ -9,7 +11,7 @@ from .data import load_table
 from .results import Results
 from .table1 import PRINTED
 
-SOLVERS = {
+SOLVERS: dict[str, dict[str, Any]] = {
     "SMO, random": {"solver": "smo", "selection": "random"},
     "SMO, greedy": {"solver": "smo", "selection": "greedy"},
     "Growth": {"solver": "growth", "fit_intercept": False},
@@ -21,7 +23,7 @@ def run(results: Results) -> None:
     for name, settings in PRINTED.items():
         X, y = load_table(name)
         X = minmax_scale(X, (-1, 1))
-        shared = {"C": settings[1].C, "margin": settings[1].margin, "gamma": 1.0}
+        shared: dict[str, Any] = {"C": settings[1].C, "margin": settings[1].margin, "gamma": 1.0}
         for solver, options in SOLVERS.items():
             model = GiniSVC(**shared, **options, tol=1e-6).fit(X, y)
             best = GiniSVC(**shared, fit_intercept=model.fit_intercept, tol=1e-9).fit(X, y)

@@ -22,7 +22,7 @@ from .results import Results, panels
 
 # The paper's counts of centres for a speaker and for each impostor, where the frames suffice.
 CENTRES = {"speakers": (1000, 100), "japanese_vowels": (200, 40)}
-COSTS = (0.3, 3, 30)
+COSTS = (0.3, 3, 30, 300)
 WIDTHS = (0.5, 1, 2, 4)  # gamma times the number of features
 HELD_OUT_UTTERANCES = 20  # of each speaker, but at most a third
 INPUT_IMPULSES, INPUT_SIZE = 0.05, 5  # share of the features; standard deviations
@@ -52,6 +52,7 @@ class Trials:
 
     genuine: np.ndarray  # (n_speakers, n_utterances)
     means: dict[tuple[str, str], Floats]  # by system and condition: (n_speakers, draws, n_utt.)
+    models: list[dict[str, Any]]  # each speaker's, by learner
 
     def error_rates(self, system: str, condition: str, chosen: Any = slice(None)) -> Floats:
         """Each speaker's equal error rate in per cent, on the chosen utterances."""
@@ -63,12 +64,13 @@ class Trials:
 def run(results: Results) -> None:
     corpora = {name: load_speech(name) for name in SPEECH}
     figure, axes = panels(len(corpora))
-    rows = []
+    rows, chosen = [], []
     for side, (name, (training, test)) in zip(axes, corpora.items(), strict=True):
         trials = verify(training, test, CENTRES[name], partial(results.progress, SPEECH[name]))
         for system in SYSTEMS:
             cells = {condition: _cell(trials, system, condition) for condition in CONDITIONS}
             rows.append({"Data": SPEECH[name], "System": system, **cells})
+        chosen += [{"Data": SPEECH[name], **_settings(trials, each)} for each in COLOURS]
         _draw_hardest_speaker(side, trials, SPEECH[name])
     axes[0].set_ylabel("Genuine utterances accepted")
     lines, names = axes[0].get_legend_handles_labels()
@@ -79,6 +81,7 @@ def run(results: Results) -> None:
         "utterances. These data stand in for YOHO, so no rate is comparable with the paper's."
     )
     results.figure("figure9", figure)
+    results.table("speakers-settings", "What tuning chose, speaker by speaker", chosen)
 
 
 def verify(
@@ -90,12 +93,13 @@ def verify(
     impostors = {k: _centres(fit.X[fit.speaker == k], counts[1]) for k in speakers}
     thrown = [with_impulses(test.X, INPUT_IMPULSES, INPUT_SIZE, rng) for _ in range(DRAWS)]
     utterances = Sequences.of(test.utterance, len(test.X))
-    means = defaultdict(list)
+    means, everyone = defaultdict(list), []
     for done, speaker in enumerate(speakers):
         progress(done, len(speakers))
         own = _centres(fit.X[fit.speaker == speaker], counts[0])
         X = np.vstack([own, *(impostors[k] for k in speakers if k != speaker)])
         models = _tuned(X, np.arange(len(X)) < len(own), held.X, held.speaker == speaker)
+        everyone.append(models)
         # Every learner meets the same impulses, in units of its own scores.
         kicks = with_impulses(np.zeros((DRAWS, len(test.X))), SCORE_IMPULSES, SCORE_SIZE, rng)
         scores = {}
@@ -108,7 +112,7 @@ def verify(
                 means[system, condition].append([mean_terms(each, utterances) for each in terms])
     progress(len(speakers), len(speakers))
     genuine = utterances.labels(test.speaker) == speakers[:, None]
-    return Trials(genuine, {key: np.array(values) for key, values in means.items()})
+    return Trials(genuine, {key: np.array(values) for key, values in means.items()}, everyone)
 
 
 def with_impulses(values: Floats, share: float, size: float, rng: np.random.Generator) -> Floats:
@@ -167,13 +171,24 @@ def _cell(trials: Trials, system: str, condition: str) -> str:
     return f"{rate} [{low:+.2f}, {high:+.2f}]"
 
 
+def _settings(trials: Trials, name: str) -> dict[str, str]:
+    models = [each[name] for each in trials.models]
+    return {
+        "Learner": name,
+        "C": " ".join(f"{model.C:g}" for model in models),
+        "gamma × features": " ".join(f"{m.gamma * m.n_features_in_:g}" for m in models),
+        "Mean vectors": f"{np.mean([len(model.support_) for model in models]):.0f}",
+    }
+
+
 def _draw_hardest_speaker(axis: Axes, trials: Trials, title: str) -> None:
-    speaker = sum(trials.error_rates(name, "Clean") for name in COLOURS).argmax()
+    speaker = np.mean([trials.error_rates(name, "Clean") for name in COLOURS], axis=0).argmax()
     for name, colour in COLOURS.items():
+        width = 3.5 if name == GINI else 1.5  # or the others would hide it
         for condition, style in (("Clean", "-"), ("Score impulses", ":")):
             roc = _curve(trials.means[name, condition][speaker], trials.genuine[speaker])
             label = name if condition == "Clean" else None
-            axis.plot(roc.false_rates, roc.true_rates, style, color=colour, label=label)
+            axis.plot(roc.false_rates, roc.true_rates, style, color=colour, label=label, lw=width)
     axis.set(
         title=f"{title}, hardest speaker",
         xlabel="Impostors accepted (dotted: score impulses)",

@@ -91,18 +91,19 @@ def test_faces_lose_area_with_their_bits_and_are_confirmed_in_the_rtl(run, folde
     np.savez(
         folder / "cbcl_faces.npz", X_train=X[:60], y_train=y[:60], X_test=X[60:], y_test=y[60:]
     )
-    tables = run("figure8", faces, COSTS=(1, 10), DRAWS=3, RTL_BITS={GINI: 1})
-    for row in tables["figure8"]:
-        assert figure(row["Float"]) > 0.9
-        assert figure(row["8 bit"]) == pytest.approx(figure(row["Float"]), abs=0.01)
+    tables = run("figure8", faces, COSTS=(1, 10), RTL_BITS={GINI: 1})
+    for exact, row in zip(tables["figure8-float"], tables["figure8"], strict=True):
+        assert figure(exact["ROC area"]) > 0.9
+        assert figure(row["8 bit"]) == pytest.approx(figure(exact["ROC area"]), abs=0.01)
         assert figure(row["1 bit"]) < figure(row["8 bit"])
     assert [row["Under mismatch"] for row in tables["figure8-rtl"]] == [str(faces.RTL_ROWS)]
 
 
 def test_a_verdict_needs_a_clear_difference():
     high, low, scattered = [0.9, 0.91, 0.92], [0.5, 0.51, 0.52], [0.3, 0.6, 1.0]
-    assert [faces.better(high, low), faces.better(low, high)] == [GINI, "SVM"]
-    assert faces.better(high, scattered) == "neither"
+    assert [faces.more_robust(low, high), faces.more_robust(high, low)] == [GINI, "SVM"]
+    assert faces.more_robust(high, scattered) == "neither"
+    assert faces.more_robust(np.divide(low, 100), np.divide(high, 100)) == "neither"
 
 
 def test_limited_terms_resist_score_impulses(run, folder):

@@ -1,4 +1,4 @@
-"""The hidden Markov SVM (Altun, Tsochantaridis and Hofmann, 2003), with a loss for each frame."""
+"""A hidden Markov SVM: large margins between whole sequences of labels."""
 
 import warnings
 from numbers import Integral

@@ -3,8 +3,11 @@ from itertools import product
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
 
 from benchmarks.paper.data import load_speech
 from benchmarks.paper.label_sequences import joined
@@ -80,6 +83,16 @@ def test_the_same_seed_gives_the_same_model_and_sure_frames_are_no_support_vecto
     assert np.array_equal(first.emissions_.weights, second.emissions_.weights)
     assert np.array_equal(first.emissions_.vectors, X[first.support_])
     assert len(first.support_) < len(X)
+
+
+def test_it_takes_sparse_frames_behind_a_scaler():
+    X, y, groups = cycles(6, 5, seed=9)
+    pipeline = make_pipeline(MaxAbsScaler(), SequenceSVC(kernel="poly", degree=2, coef0=1))
+    labels = [
+        pipeline.fit(frames, y, sequencesvc__groups=groups).predict(frames, groups=groups)
+        for frames in (X, csr_array(X))
+    ]
+    assert labels[0].tolist() == labels[1].tolist() == y.tolist()
 
 
 def test_it_warns_when_the_rounds_run_out():
