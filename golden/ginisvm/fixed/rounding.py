@@ -17,6 +17,8 @@ from .machine import FixedMachine, check_hardware_size, norms_of
 from .ranges import aligned_formats, closest_format, radius_of
 from .widths import Widths
 
+# With a zero, two bits hold −2 … 1: so lopsided that the weights stop cancelling.
+_SYMMETRIC_BITS = 2
 _BASE_HEADROOM = 1.125  # for a polynomial's base, over the greatest on the training rows
 
 
@@ -63,7 +65,9 @@ def round_machine(
     """
     check_quantizable(machine)
     weights, intercepts = hardware_scores(machine)
-    weight_format = closest_format(weights, widths.weight_bits, zero_level=widths.weight_bits > 1)
+    weight_format = closest_format(
+        weights, widths.weight_bits, zero_level=widths.weight_bits > _SYMMETRIC_BITS
+    )
     return assemble(
         machine,
         front or front_end(machine, features, widths),
@@ -155,9 +159,8 @@ def _power_front_end(
     machine: KernelMachine, source: Kernel, features: Floats, widths: Widths
 ) -> FrontEnd:
     input_format = Format.reaching(widths.input_bits, radius_of(features), zero_level=True)
-    # Up to two bits, symmetric levels are worth more than a zero among them.
     vector_format = closest_format(
-        machine.vectors, widths.vector_bits, zero_level=widths.vector_bits > 2
+        machine.vectors, widths.vector_bits, zero_level=widths.vector_bits > _SYMMETRIC_BITS
     )
     vectors = vector_format.words(machine.vectors)
     linear = source.kind == "linear"
