@@ -1,0 +1,53 @@
+"""What a user gets who installs the project, rather than works in its checkout."""
+
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+UV = [sys.executable, "-m", "uv"]
+
+pytestmark = pytest.mark.slow
+
+
+def call(*arguments, cwd):
+    done = subprocess.run(list(map(str, arguments)), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def install(source, folder):
+    """Into an environment of its own, with the locked versions but no development tools."""
+    call(*UV, "venv", "--python", sys.executable, "my énv", cwd=folder)
+    pins = ROOT / "requirements.lock"
+    call(*UV, "pip", "install", "--python", "my énv", "-c", pins.as_uri(), source, cwd=folder)
+    return folder / "my énv/bin/ginisvm"
+
+
+def test_the_wheel_goes_from_a_table_to_a_bitstream(tmp_path):
+    call(*UV, "build", "--wheel", "--out-dir", tmp_path, cwd=ROOT)
+    [wheel] = tmp_path.glob("*.whl")
+    typed = [name for name in zipfile.ZipFile(wheel).namelist() if name.endswith("py.typed")]
+    assert len(typed) == 4
+
+    ginisvm = install(wheel, tmp_path)
+    call(ginisvm, "run", "iris", "--board", "icebreaker", "--noise", "mismatch=1", cwd=tmp_path)
+    out = tmp_path / "build/iris"
+    summary = json.loads((out / "summary.json").read_text())
+    build = summary["build"]
+    assert (out / build["bitstream"]).stat().st_size > 100_000
+    assert (out / "report.html").exists()
+    assert (summary["sim"]["mismatches"], build["netlist_mismatches"]) == (0, 0)
+    assert build["netlist_samples"] >= 10
+    assert build["fmax_mhz"] >= build["clock_mhz"] >= 40
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
+def test_a_git_url_installs(tmp_path):
+    ginisvm = install(f"ginisvm @ git+{ROOT.as_uri()}", tmp_path)
+    assert "ginisvm" in call(ginisvm, "--version", cwd=tmp_path)
+    assert "Icarus" in call(ginisvm, "doctor", cwd=tmp_path)
