@@ -15,7 +15,7 @@ from ginisvm.arrays import Floats, Ints
 from ginisvm_sim import cosimulate
 
 from .data import load_faces
-from .detector import DRAWS, MISMATCH, PLAIN, PRECISIONS, Detector, Precision
+from .detector import BITS, DRAWS, MISMATCH, Detector
 from .learners import COLOURS, GINI, SVM, learner
 from .results import Results, panels, with_interval
 
@@ -51,8 +51,8 @@ def run(results: Results) -> None:
         }
         for (name, C), detector in detectors.items()
     ]
-    areas = _by_precision(detectors, lambda detector, each: with_interval(detector.areas(each)))
-    sums = _by_precision(detectors, lambda detector, each: f"{detector.imbalance(each):+.3f}")
+    areas = _by_bits(detectors, lambda detector, each: with_interval(detector.areas(each)))
+    sums = _by_bits(detectors, lambda detector, each: f"{detector.imbalance(each):+.3f}")
     results.table("figure8-float", "Figure 8: the models in floating point", models)
     results.table("figure8", f"ROC area under {MISMATCH}, {DRAWS} draws", areas)
     results.table("figure8-verdicts", "Which learner loses less area", _verdicts(detectors))
@@ -96,18 +96,16 @@ def _held_out_cost(name: str, X: Floats, y: Ints) -> float:
     return max(COSTS, key=area)
 
 
-def _by_precision(
-    detectors: Detectors, cell: Callable[[Detector, Precision], str]
-) -> list[dict[str, str]]:
+def _by_bits(detectors: Detectors, cell: Callable[[Detector, int], str]) -> list[dict[str, str]]:
     return [
-        {"Learner": name, "C": f"{C:g}"} | {str(each): cell(detector, each) for each in PRECISIONS}
+        {"Learner": name, "C": f"{C:g}"} | {f"{each} bit": cell(detector, each) for each in BITS}
         for (name, C), detector in detectors.items()
     ]
 
 
 def _verdicts(detectors: Detectors) -> list[dict[str, str]]:
-    pairs = {str(each): (each, each) for each in PRECISIONS}
-    pairs["1-bit GiniSVM, 4-bit SVM"] = (Precision(1), Precision(4))
+    pairs = {f"{each} bit": (each, each) for each in BITS}
+    pairs["1-bit GiniSVM, 4-bit SVM"] = (1, 4)
     return [
         {"C": f"{C:g}"}
         | {
@@ -121,13 +119,13 @@ def _verdicts(detectors: Detectors) -> list[dict[str, str]]:
 def _curves(detectors: Detectors, tuned: dict[str, float]) -> Figure:
     figure, axes = panels(2, sharey=True)
     alarms = np.linspace(0, 1, 401)
-    shades = colormaps["viridis"](np.linspace(0.1, 0.9, len(PLAIN)))
+    shades = colormaps["viridis"](np.linspace(0.1, 0.9, len(BITS)))
     for side, (name, C) in zip(axes, tuned.items(), strict=True):
         detector = detectors[name, C]
-        for precision, shade in zip(PLAIN, shades, strict=True):
-            draws = detector.noisy[precision]
+        for bits, shade in zip(BITS, shades, strict=True):
+            draws = detector.noisy[bits]
             hits = [np.interp(alarms, roc.false_rates, roc.true_rates) for roc in draws]
-            side.plot(alarms, np.mean(hits, axis=0), color=shade, label=str(precision))
+            side.plot(alarms, np.mean(hits, axis=0), color=shade, label=f"{bits} bit")
         side.plot(detector.exact.false_rates, detector.exact.true_rates, "k--", lw=1, label="float")
         side.set(title=f"{name}, C = {C:g}", xlabel="False alarms")
     axes[0].set_ylabel("Faces found, mean of the draws")
@@ -139,8 +137,8 @@ def _areas(detectors: Detectors) -> Figure:
     figure, axes = panels(len(COSTS), 3, sharey=True)
     for side, C in zip(axes, COSTS, strict=True):
         for name in LEARNERS:
-            areas = np.array([detectors[name, C].areas(each) for each in PLAIN])
-            ticks, colour = [str(each.bits) for each in PLAIN], COLOURS[name]
+            areas = np.array([detectors[name, C].areas(each) for each in BITS])
+            ticks, colour = [str(each) for each in BITS], COLOURS[name]
             side.plot(ticks, areas.mean(axis=1), "o-", color=colour, markersize=4, label=name)
             side.fill_between(ticks, areas.min(axis=1), areas.max(axis=1), color=colour, alpha=0.15)
         side.set(title=f"C = {C:g}", xlabel="Bits")
@@ -154,7 +152,7 @@ def _confirm_in_rtl(results: Results, chosen: dict[str, Detector], X: Floats, y:
     picks = _sample(y, RTL_ROWS // 2)
     rows = []
     for name, bits in RTL_BITS.items():
-        fixed = chosen[name].fixed[Precision(bits)]
+        fixed = chosen[name].fixed[bits]
         report = cosimulate(fixed, X[picks], noise=[str(MISMATCH)], progress=results.progress)
         rows.append(
             {
