@@ -8,6 +8,7 @@ from ginisvm.fixed.scaler import Scaler
 
 from ..blocks.arithmetic import dot_latency, product_latency
 from ..blocks.input_norm import MAX_TABULATED_BITS
+from ..blocks.memory import MOST_DIRECT_ROWS
 from ..blocks.pipeline import LONGEST_REGISTER_CHAIN
 from ..boards.chips import Family
 from ..decoders.leader import WIDEST_PLAIN
@@ -73,7 +74,8 @@ class Inventory:
         """Lists one of the model's memories, and returns the registers beside it."""
         path = f"{name}_memory/rows"
         self.rams.append(Ram(path, width, max(depth, 2), int(self._writable), readers))
-        held = depth.bit_length() if self._schedule.direct_reads else width
+        direct = self._schedule.direct_reads and depth <= MOST_DIRECT_ROWS
+        held = depth.bit_length() if direct else width
         return Cells(registers=held) * readers + counter(depth)
 
     def _delay(self, path: str, width: int, cycles: int) -> Cells:

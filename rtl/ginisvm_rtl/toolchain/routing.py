@@ -46,7 +46,7 @@ class Routed:
     dsps: int
     brams: int
     fmax_mhz: float
-    critical_path: str
+    critical_path: str  # a signal or a cell on it
 
 
 def pin_constraints(board: Board) -> str:
@@ -100,7 +100,7 @@ def route(board: Board, folder: Path, progress: Progress) -> Routed:
     best = max(misses, key=lambda routed: routed.fmax_mhz)
     raise TimingError(
         f"the design reaches {best.fmax_mhz:.1f} MHz on {board.name}, short of its clock of "
-        f"{board.clock_mhz:g} MHz, on the path {best.critical_path}. Use fewer lanes or bits, "
+        f"{board.clock_mhz:g} MHz, on a path through {best.critical_path}. Use fewer lanes or bits, "
         f"or a board file with a lower target_mhz; the log is {log}"
     )
 
@@ -120,9 +120,10 @@ def _read_report(report: dict[str, Any], board: Board) -> Routed:
     }
     paths = [path["path"] for path in report["critical_paths"] if path["from"] == path["to"]]
     slowest = max(paths, key=lambda steps: sum(step["delay"] for step in steps))
-    source = next(step["net"] for step in slowest if "net" in step)
+    names = (name for step in slowest for name in (step.get("net"), step["to"]["cell"]))
+    known = next((name for name in names if name and not name.startswith("$")), "unnamed logic")
     return Routed(
         **used,
         fmax_mhz=min(clock["achieved"] for clock in report["fmax"].values()),
-        critical_path=f"from {source[:80]}",
+        critical_path=known,
     )

@@ -32,7 +32,7 @@ end endmodule"""
 @pytest.mark.slow
 @pytest.mark.parametrize("family", [ICE40, ECP5], ids=lambda family: family.name)
 def test_every_word_of_a_table_survives_synthesis(family, tmp_path):
-    m, address, rng = Module(), Signal(range(ROWS)), np.random.default_rng(0)
+    m, address, rng = Module(), Signal(range(ROWS), name="address"), np.random.default_rng(0)
     images, rams, words = [], [], []
     for number, (width, depth) in enumerate(SHAPES[family]):
         images.append(

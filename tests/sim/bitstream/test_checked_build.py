@@ -76,7 +76,8 @@ def test_an_ecp5_build_is_cached_and_a_wrong_netlist_is_caught(tmp_path):
 
     flow = Flow(FIXED, report.folding, report.board)
     netlist = flow.synthesize()
-    netlist.write_text(netlist.read_text().replace(".SIGNEDB(1'h1)", ".SIGNEDB(1'h0)"))
+    swapped = {".P4(": ".P5(", ".P5(": ".P4("}  # two bits of every DSP block's product
+    netlist.write_text(re.sub(r"\.P[45]\(", lambda pin: swapped[pin[0]], netlist.read_text()))
     with pytest.raises(Mismatch, match="the netlist differs"):
         check_netlist(flow, telling_codes(FIXED, ROWS, 10))
 
