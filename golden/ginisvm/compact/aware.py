@@ -36,6 +36,8 @@ from .student import Student
 
 _ROUNDING_STARTS, _VECTORS_SETTLE, _DATAPATH_STARTS, _WEIGHTS_SETTLED = 0.25, 0.7, 0.85, 0.97
 _VECTOR_RATE, _WEIGHT_RATE, _INTERCEPT_RATE = 0.015, 0.015, 0.005  # the first two are relative
+# The teacher's own values are far from those that stand noise best.
+_HASTE, _METRIC_HASTE = {"vectors": 10, "weights": 4, "intercepts": 1}, 3
 _SETTLINGS = 12  # rounds in which a memory's words are fixed
 _JUDGED_ROWS, _JUDGED_DRAWS = 1000, 4
 _STEPS_PER_DRAW = 4
@@ -112,10 +114,16 @@ class _Course:
             size = float(getattr(student.values, name).std()) or grid.step
             getattr(student.rates, name)[:] = rate * size
         student.rates.intercepts[:] = _INTERCEPT_RATE
-        if not student.lesson.of_shares and noise is None:
-            # A copy of the teacher has only the rounding to repair, so fine grids need small steps.
-            for rates in student.rates:
-                rates *= min(grids.coarseness(student), 1)
+        if not student.lesson.of_shares:
+            self._pace_a_copy()
+
+    def _pace_a_copy(self) -> None:
+        """A copy of the teacher starts exact, so its steps are as large as the harm to repair."""
+        rates, noise, harm = self.student.rates, self.noise, self.grids.coarseness(self.student)
+        if noise:
+            harm = harm * max(noise.level, 1) if noise.kind == "mismatch" else 1
+        for name, part in rates._asdict().items():
+            part *= min(harm, 1) * (_HASTE.get(name, _METRIC_HASTE) if noise else 1)
 
     def run(self, start: float, steps_of: Callable[[tuple[float, float]], Steps]) -> FixedMachine:
         grids, values, rates = self.grids, self.student.values, self.student.rates

@@ -139,6 +139,8 @@ class Student:
         if is_rbf:
             moves -= (pulls @ np.ones(len(vectors), np.float32))[:, None] * features
             gradient.log_gamma[...] = np.vdot(moves, features) + np.vdot(gradient.vectors, vectors)
+        elif self.lesson.kernel.kind == "poly":
+            gradient.log_gamma[...] = np.vdot(moves, features)
         if movable is not None:
             moves *= movable
         moves.sum(axis=0, out=gradient.offset)

@@ -77,6 +77,23 @@ def test_training_under_noise_hardens_against_it(digits, noise):
     assert disagreement(noise) < 0.9 * disagreement(None)
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_a_full_model_trained_under_mismatch_beats_one_trained_without(
+    digits, kernel, whole_course
+):
+    _, X, y, unseen = digits
+    X, y, noise = X[:300], y[:300] % 2, Noise("mismatch", 2)
+    teacher = GiniSVC(C=1, kernel=kernel, degree=2, coef0=1).fit(X, y).machine_
+    wanted = teacher.predict(unseen)
+
+    def disagreement(trained_under):
+        fixed = train_fixed(teacher, X, widths=widths(2, 2), noise=trained_under)
+        draws = (noise.apply(fixed, unseen, seed=seed).respond() for seed in range(10))
+        return np.mean([answers["labels"] != wanted for answers in draws])
+
+    assert disagreement(noise) < 0.7 * disagreement(None)
+
+
 @pytest.mark.parametrize("kind", sorted(set(NOISE_UNITS) - {"mismatch", "bit-flips"}))
 def test_every_other_noise_reaches_the_training(kind):
     X = np.random.default_rng(0).uniform(-1, 1, (40, 2))

@@ -51,8 +51,8 @@ def test_gradients_point_along_those_of_the_ginisvm_loss(kernel):
     pulls = student.judge(batch, kernels, values.weights) * (1 if slopes is None else slopes)
     student.pull(batch, pulls, features, values.vectors)
     for name, part in values._asdict().items():
-        if name == "log_gamma" and kernel["kernel"] != "rbf":
-            continue  # the features' scales do its work
+        if name == "log_gamma" and kernel["kernel"] == "linear":
+            continue
         measured = []
         for index in np.ndindex(part.shape):
             ends = []
