@@ -6,8 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from ..blocks.pipeline import burst, counter, delayed_flag, delayed_in_memory, flow, registered
 
-WIDEST_PLAIN = 24
-"""Beyond this width, a comparison and the enable that it drives miss 40 MHz on an iCE40 UP5K."""
+WIDEST_PLAIN = 21
+"""Beyond this width, a comparison and the enable that it drives may miss 40 MHz on a full UP5K."""
 
 
 class Leader(wiring.Component):
