@@ -18,6 +18,7 @@ MIN_AGREEMENT = 0.995
 MAX_PROBABILITY_ERROR = 0.01
 
 _JUDGED_ROWS = 2000
+_TELLING_ROWS = 1000  # of fewer, half a per cent is under five rows
 _BLEND = 0.5  # a blended row moves up to half-way toward another
 # Most rows are certain, so the mean error would let the doubtful ones be rounded to halves.
 _AUTOMATIC_LIMITS = WIDTH_LIMITS | {"probability_bits": (6, 16)}
@@ -30,6 +31,7 @@ class Trial:
     machine: KernelMachine
     calibration: Floats
     unseen: Floats
+    leeway: float = 1.0  # the share of the allowed disagreement that it may use
 
     @cached_property
     def _bare(self) -> KernelMachine:
@@ -64,11 +66,13 @@ def blended_trial(machine: KernelMachine, features: Floats) -> Trial:
     """Rows that no training saw, each a training row moved part of the way toward another.
 
     Training rows themselves would flatter a narrow model: they keep clear of the boundaries.
+    Blends of a small table say less about new rows, so they must agree more often.
     """
     rng = np.random.default_rng(0)
     origins, targets = features[rng.integers(len(features), size=(2, _JUDGED_ROWS))]
     shares = rng.uniform(0, _BLEND, size=(_JUDGED_ROWS, 1))
-    return Trial(machine, features, origins + shares * (targets - origins))
+    leeway = float(np.clip(len(features) / _TELLING_ROWS, 0.2, 1))
+    return Trial(machine, features, origins + shares * (targets - origins), leeway)
 
 
 def choose_widths(
@@ -94,8 +98,9 @@ def choose_widths(
     def shortfall(panel: int, widths: Widths) -> float:
         """One or less where the panel is satisfied."""
         reached, best = fidelity(panel, widths), fidelity(panel, widest)
+        disagreement = (1 - MIN_AGREEMENT) * min(trial.leeway for trial in panels[panel])
         return max(
-            (1 - reached.agreement) / _allowance(1 - MIN_AGREEMENT, 1 - best.agreement),
+            (1 - reached.agreement) / _allowance(disagreement, 1 - best.agreement),
             reached.probability_error / _allowance(MAX_PROBABILITY_ERROR, best.probability_error),
         )
 
