@@ -25,8 +25,9 @@ def subject_of(machine):
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_sharing_changes_no_figure(kernel, n_classes):
-    subject = subject_of(random_machine(kernel=kernel, n_vectors=40, n_classes=n_classes))
-    designs = [replace(USUAL, weight_bits=bits) for bits in (8, 2, 1)]
+    machine = random_machine(kernel=kernel, n_vectors=40, n_classes=n_classes)
+    subject = subject_of(replace(machine, weights=machine.weights * np.r_[0.02, np.ones(39)]))
+    designs = [replace(USUAL, weight_bits=bits) for bits in (8, 3, 2, 1)]
     designs += [replace(USUAL, rounding="floor"), replace(USUAL, vector_bits=1, weight_bits=2)]
     noises = [None, *(Noise(kind, levels[-1]) for kind, levels in NOISE_LADDERS.items())]
     evaluator, sizes = Evaluator(subject), set()

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 import json
 from dataclasses import replace
 
