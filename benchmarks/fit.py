@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 from functools import cache, partial
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,8 +31,10 @@ from ginisvm.tables.reading import read_table
 from ginisvm.tables.scaling import fit_inputs
 from ginisvm.tables.splitting import hold_out
 from ginisvm.tables.table import Table
+from ginisvm_rtl.boards.board import Board
 from ginisvm_rtl.boards.catalog import find_board
-from ginisvm_sim.bitstream.checked_build import build_bitstream
+from ginisvm_rtl.folding import Folding
+from ginisvm_sim.bitstream.checked_build import BuildReport, build_bitstream
 from ginisvm_sim.search.choice import fit_board
 from ginisvm_sim.search.goal import Goal
 from ginisvm_sim.search.trials import Trials
@@ -70,6 +72,8 @@ FACE_WIDTHS = Widths(
 )
 FACE_NOISE, FACE_DRAWS = Noise("mismatch", 1), 4
 
+ROUTED = ("luts", "fmax_mhz", "uart_samples_per_second")
+
 Figures = dict[str, float]
 
 
@@ -91,6 +95,10 @@ def teacher(name: str, seed: int) -> Trained:
     return train(rows.X, rows.y, inputs=fit_inputs(rows), seed=seed)
 
 
+def _build(X: Any, board: Board, out: str, fixed: FixedMachine, folding: Folding) -> BuildReport:
+    return build_bitstream(fixed, X, board, folding=folding, out=out)
+
+
 def measure(task: Task, *, seeds: int, searches: int, routes: int) -> Iterator[Figures]:
     (rows, test), board = split(task.table), find_board(task.board)
     for seed in range(seeds):
@@ -98,23 +106,15 @@ def measure(task: Task, *, seeds: int, searches: int, routes: int) -> Iterator[F
         if seed < searches:
             trained, start = teacher(task.table, seed), time.process_time()
             with tempfile.TemporaryDirectory() as out:
-                build = partial(build_bitstream, X=rows.X, board=board, out=out)
+                build = partial(_build, rows.X, board, out) if seed < routes else None
                 choice = fit_board(
-                    trained,
-                    rows.X,
-                    rows.y,
-                    board,
-                    task.goal,
-                    build=(lambda fixed, folding, build=build: build(fixed, folding=folding))
-                    if seed < routes
-                    else None,
-                    seed=seed,
+                    trained, rows.X, rows.y, board, task.goal, build=build, seed=seed
                 )
             print(f"  seed {seed}:", *choice.setbacks, choice.reason, flush=True)
             fixed = choice.fixed
             if choice.build:
                 built = choice.build.summary()
-                figures |= {f"routed {name}": built[name] for name in ("luts", "fmax_mhz")}
+                figures |= {f"routed {name}": built[name] for name in ROUTED}
             else:
                 figures["search, CPU seconds"] = time.process_time() - start
         elif choice.chosen.design.trained:
@@ -163,7 +163,7 @@ def show(runs: Iterator[Figures]) -> None:
         done.append(figures)
     for name in dict.fromkeys(name for figures in done for name in figures):
         values = [figures[name] for figures in done if name in figures]
-        spread = f"{written(min(values))} to {written(max(values))}, {len(values)} seeds"
+        spread = f"{written(min(values))} to {written(max(values))}, n = {len(values)}"
         print(f"  {name:28}{written(median(values)):>10}  ({spread})", flush=True)
 
 

@@ -169,7 +169,7 @@ class _Course:
             if damage := self._draw(batch, kernel):
                 features += damage.features
             datapath = damage.machine if damage else clean
-            words = datapath.kernel_values(grids.inputs.words(features))
+            words = datapath.kernel_values(grids.inputs.words(features.astype(float)))
             self._judge(batch, words.astype(np.float32) * np.float32(kernel.scale), damage)
             student.move(pace)
 

@@ -39,11 +39,11 @@ class Damage:
         vectors = noisy.vector_format.values(noisy.vectors) - grids.vectors.values(clean.vectors)
         weights = noisy.weight_format.values(noisy.weights) / stretch
         features = (damaged.codes - clean.encode(rows)) * grids.inputs.step
-        impulses = damaged.impulses
+        impulses, unit = damaged.impulses, clean.score_scale / stretch
         return cls(
             machine=noisy,
             vectors=vectors.astype(np.float32),
             weights=(weights - grids.weights.values(clean.weights)).astype(np.float32),
             features=features.astype(np.float32),
-            scores=None if impulses is None else np.float32(impulses * clean.score_scale / stretch),
+            scores=None if impulses is None else (impulses * unit).astype(np.float32),
         )

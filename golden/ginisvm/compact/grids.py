@@ -142,7 +142,8 @@ def _aligned(features: Singles, vectors: Singles, widths: Widths) -> tuple[Forma
         options = (Format(widths.input_bits, float(scale), grid.offset) for scale in scales)
         return min(options, key=lambda option: error(option, features))
 
-    radius = radius_of(features, vectors)
+    input_radius = radius_of(features.astype(float))
+    radius = radius_of(features.astype(float), vectors.astype(float))
     grids = (Format.spanning(widths.vector_bits, float(radius * reach)) for reach in _REACHES)
-    pairs = ((inputs_for(grid, radius_of(features)), grid) for grid in grids)
+    pairs = ((inputs_for(grid, input_radius), grid) for grid in grids)
     return min(pairs, key=lambda pair: error(pair[0], features) + error(pair[1], vectors))

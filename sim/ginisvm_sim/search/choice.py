@@ -116,10 +116,11 @@ class _Search:
         self._sizing = Sizing(teacher, teacher.inputs(X), board, goal)
         self._refuse_early()
         self._trials = Trials(trained, X, y, goal, seed, progress)
+        given: dict[str, Any] = dict(goal.widths)
         self._full = quantize(
             teacher,
             X,
-            **goal.widths,
+            **given,
             rounding=goal.rounding,
             folds=trained.folds,
             progress=progress,
@@ -139,6 +140,7 @@ class _Search:
             board_name=sizing.board.name,
             line_rate=exploration.line_rate,
             float_accuracy=trials.float_accuracy,
+            decoder_bound=exploration.decoder_bound,
         )
         exploration.run(rules, self._full_design, self._full)
         candidates = list(exploration.candidates.values())

@@ -32,6 +32,7 @@ class Exploration:
         self._rung = first_rung(self._rungs, n_features)
         self._clock = sizing.board.clock_mhz * 1e6
         self._line_cycles = sizing.line_cycles(self._rungs[self._rung])
+        self.decoder_bound = self._line_cycles > n_features
 
     @property
     def line_rate(self) -> float:

@@ -15,6 +15,7 @@ class Rules:
     board_name: str
     line_rate: float
     float_accuracy: float
+    decoder_bound: bool = False  # the decoder, not the input, is what sets `line_rate`
 
     def is_close(self, candidate: Candidate) -> bool:
         return self.float_accuracy - candidate.accuracy <= self.goal.max_loss + 1e-12
@@ -30,7 +31,10 @@ class Rules:
             why += f" at {min_rate:,.0f} samples/s or more" * (min_rate > 0)
         elif any(candidate.rate >= self.line_rate for candidate in close):
             rule, rate = "line-rate", self.line_rate
-            why = f"the most accurate design that {fits} at line rate"
+            speed = (
+                "as near line rate as its decoder allows" if self.decoder_bound else "at line rate"
+            )
+            why = f"the most accurate design that {fits} {speed}"
         elif close:
             rule, rate = "max-loss", max(candidate.rate for candidate in close)
             why = f"the fastest design that {fits} and loses no more than {loss} of accuracy"
