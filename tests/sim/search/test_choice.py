@@ -56,19 +56,25 @@ def search(trained, build=None, **goal):
     return fit_board(trained, TRAIN.X, TRAIN.y, BOARD, Goal(**goal), build=build)
 
 
-def test_the_winner_is_a_student_at_line_rate_that_the_rtl_matches(trained):
+def test_the_winner_is_a_student_at_line_rate(trained):
     choice = search(trained, max_loss=0.05, max_vectors=20)
     assert choice.rule == "line-rate" and choice.chosen.design.trained
     assert np.mean(choice.fixed.predict(TEST.X) == TEST.y) > 0.9
     cycles = Core(choice.fixed, folding=choice.folding).cycles_per_sample
     assert BOARD.clock_mhz * 1e6 / cycles == choice.rules.line_rate
     assert estimate(choice.fixed, choice.folding, BOARD).fits
-    assert cosimulate(choice.fixed, TEST.X[:3], folding=choice.folding).mismatches == 0
 
     candidates = json.loads(json.dumps(choice.summary()))["candidates"]
     (chosen,) = (each for each in candidates if each["chosen"])
     assert len(candidates) > 2 and chosen["fits"]
     assert chosen["model_bits"] == choice.fixed.model_bits
+
+
+@pytest.mark.slow
+def test_the_rtl_matches_a_student(trained):
+    choice = search(trained, max_loss=1, max_vectors=20, widths=WIDTHS)
+    report = cosimulate(choice.fixed, TEST.X[:6], folding=choice.folding)
+    assert choice.chosen.design.trained and (report.samples, report.mismatches) == (6, 0)
 
 
 def test_the_full_model_is_chosen_where_it_does_best(trained):
