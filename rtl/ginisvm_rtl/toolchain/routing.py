@@ -100,8 +100,8 @@ def route(board: Board, folder: Path, progress: Progress) -> Routed:
     best = max(misses, key=lambda routed: routed.fmax_mhz)
     raise TimingError(
         f"the design reaches {best.fmax_mhz:.1f} MHz on {board.name}, short of its clock of "
-        f"{board.clock_mhz:g} MHz, on a path through {best.critical_path}. Use fewer lanes or bits, "
-        f"or a board file with a lower target_mhz; the log is {log}"
+        f"{board.clock_mhz:g} MHz, on a path through {best.critical_path}. Use fewer lanes or "
+        f"bits, or a board file with a lower target_mhz; the log is {log}"
     )
 
 
