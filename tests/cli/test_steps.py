@@ -50,6 +50,32 @@ def test_from_a_table_to_checked_verilog(ginisvm):
     assert (checked.code, "every bit of 9 samples" in checked.out) == (0, True)
 
 
+def test_a_budget_room_to_spare_and_another_models_shape(ginisvm):
+    ginisvm("train", "iris", "-o", "float.npz", *SETTINGS)
+    quantize = ("quantize", "float.npz", "iris", "-o")
+    assert ginisvm(*quantize, "small.npz", "--max-vectors", 6, "--vector-bits", 3).code == 0
+    assert (load("small.npz").n_vectors, load("small.npz").vector_format.bits) == (6, 3)
+
+    ginisvm(*quantize, "roomy.npz", "--room", 140, "--weight-bits", 13)
+    ginisvm(*quantize, "next.npz", "--like", "roomy.npz")
+    assert (load("next.npz").n_vectors, load("next.npz").weight_format.bits) == (140, 13)
+    assert ginisvm(*quantize, "both.npz", "--like", "roomy.npz", "--weight-bits", 4).code == 2
+
+
+def test_a_group_gets_one_answer(ginisvm):
+    takes = np.arange(120) // 10
+    frames = np.random.default_rng(0).normal(2 * (takes % 2), 1.0).round(3)
+    lines = (f"{x},take-{take},{'ab'[take % 2]}" for x, take in zip(frames, takes, strict=True))
+    Path("frames.csv").write_text("\n".join(["x,take,speaker", *lines]))
+    grouped = ("frames.csv", "--group", "take")
+    assert ginisvm("train", *grouped, "--threshold", 0.5, "-o", "m.npz", *SETTINGS).code == 0
+    assert load("m.npz").integration.threshold == 0.5
+
+    header, *rows = rows_of(ginisvm("predict", "m.npz", *grouped).out)
+    assert header == ["label", "p_a", "p_b", "group"]
+    assert [(row[0], row[-1]) for row in rows] == [("ab"[n % 2], f"take-{n}") for n in range(12)]
+
+
 def test_numeric_labels_are_sorted_and_units_do_not_matter(ginisvm):
     answers = []
     for unit in (1, 1000):
