@@ -1,5 +1,6 @@
 """The command line, and what every failure becomes: one line, and exit code 1 or 2."""
 
+import io
 import os
 import signal
 import sys
@@ -95,6 +96,9 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # labels come back as written, whatever the locale
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Ended from outside, a run cleans up as it does on Ctrl-C.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:
