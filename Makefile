@@ -69,6 +69,6 @@ $(READY): pyproject.toml requirements.lock
 	@echo "Setting up $(VENV) ..." >&2
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	@{ $(BIN)/python -m pip install --quiet --constraint requirements.lock uv && \
-		$(BIN)/uv pip install --quiet --python $(VENV) -r requirements.lock -e .; } || \
+		$(BIN)/uv pip install --quiet --compile-bytecode --python $(VENV) -r requirements.lock -e .; } || \
 		$(BIN)/python -m pip install --quiet -r requirements.lock -e .
 	@touch $@

@@ -55,7 +55,7 @@ SAME = {
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "utf-32": CLEAN.encode("utf-32"),
     "windows": CLEAN.encode("cp1252"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
@@ -151,7 +151,7 @@ def test_skip_rows(read):
         (CLEAN + "1,2,\n", "row 6, column 'kind': the label is missing"),
         (HEADER, "no rows of data"),
         (" \n", "the file is empty"),
-        (gzip.compress(CLEAN.encode())[:-9], "gzip file is truncated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip file is truncated"),
         ('[{"a": 1}]', "this is JSON"),
         (b"\xd0\xcf\x11\xe0\0\0", "an .xls"),
     ],
