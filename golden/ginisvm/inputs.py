@@ -60,6 +60,16 @@ class InputSteps:
         """What the user gives."""
         return self.n_features if self.categories is None else len(self.categories)
 
+    @property
+    def feature_titles(self) -> list[str]:
+        """One a feature: its column's name, and for a column of text `name=category`."""
+        names = self.names or [f"feature {number + 1}" for number in range(self.n_columns)]
+        return [
+            name if texts is None else f"{name}={text}"
+            for name, texts in zip(names, self.categories or [None] * len(names), strict=True)
+            for text in ([None] if texts is None else texts)
+        ]
+
     def shifted(self, by: Floats) -> Self:
         """The same steps, with `by` added to every result."""
         return replace(self, offset=self.offset + by, low=self.low + by, high=self.high + by)

@@ -123,7 +123,7 @@ def _describe_payloads(core: Core) -> list[str]:
 
 def _describe_inputs(core: Core) -> list[str]:
     gains, biases, lows, highs = core.fixed.input_map()
-    names = core.fixed.inputs.names or range(core.fixed.n_features)
+    names = core.fixed.inputs.feature_titles
     return ["", "Input words, in order: round(x * gain + bias), held to low ... high."] + [
         f"  {quoted(name)}: gain {gain:.17g}, bias {bias:.17g}, {low} ... {high}"
         for name, gain, bias, low, high in zip(names, gains, biases, lows, highs, strict=True)

@@ -39,6 +39,14 @@ def test_a_two_class_table_leaves_a_folder_that_stands_alone(ginisvm):
     assert noise.items() >= {"kind": "mismatch", "level": 1, "samples": 4, "mismatches": 0}.items()
 
 
+def test_text_columns_and_gaps_reach_the_hardware(ginisvm):
+    rows = [f"{'' if n == 5 else n % 7},{['red', 'blue'][n % 2]},{'ab'[n % 2]}" for n in range(30)]
+    Path("paint.csv").write_text("\n".join(["size,colour,kind", *rows]))
+    assert ginisvm("run", "paint.csv", *QUICK, "--noise", "none").code == 0
+    assert summary_in("build/paint")["fixed"]["accuracy"] == 1
+    assert '"colour=red": gain' in Path("build/paint/core.v").read_text()
+
+
 def test_the_same_seed_gives_the_same_files_and_a_failed_gate_exits_1(ginisvm):
     coarse = ("--vector-bits", 1, "--weight-bits", 1, "--noise", "none", "--min-agreement", 1)
     for out in "ab":

@@ -45,7 +45,7 @@ def c_headers(block: AxiCore, name: str) -> dict[str, str]:
     fixed = block.core.fixed
     steps, (_, _, lows, highs) = fixed.inputs, fixed.input_map()
     fills = np.zeros(fixed.n_features) if steps.fill is None else steps.fill
-    features = zip(_titles(fixed), steps.scale, steps.offset, fills, lows, highs, strict=True)
+    features = zip(steps.feature_titles, steps.scale, steps.offset, fills, lows, highs, strict=True)
     headers = {
         f"{name}.h": _render(
             "header.h",
@@ -101,16 +101,6 @@ tuser with it ends a sequence.
 // s_axil   the registers. If unused, tie its valid inputs low.
 
 """
-
-
-def _titles(fixed: FixedMachine) -> list[str]:
-    steps = fixed.inputs
-    names = steps.names or [f"feature {number + 1}" for number in range(steps.n_columns)]
-    return [
-        name if texts is None else f"{name}={text}"
-        for name, texts in zip(names, steps.categories or [None] * len(names), strict=True)
-        for text in ([None] if texts is None else texts)
-    ]
 
 
 def _gain_figures(fixed: FixedMachine) -> dict[str, float] | None:
