@@ -33,7 +33,7 @@ CONDITIONS = ("Clean", "Input impulses", "Score impulses")
 
 
 def _probability(model: Any, scores: Floats) -> Floats:
-    return model.machine_.probabilities(np.column_stack([-scores, scores]))[:, 1]
+    return model.machine_.decoder.probabilities(np.column_stack([-scores, scores]))[:, 1]
 
 
 # Each system's learner, and what a frame's score adds to its utterance. The last is a control: it

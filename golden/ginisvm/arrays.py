@@ -1,4 +1,4 @@
-"""Array types, and the two array habits that every model shares."""
+"""Array types, and the array habits that every model shares."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -27,3 +27,10 @@ def in_chunks(
     step = max(32, _CHUNK_CELLS // max(1, cells_per_row))
     starts = range(0, max(1, rows.shape[0]), step)
     return np.concatenate([function(rows[start : start + step]) for start in starts])
+
+
+def take_rows(X: Any, rows: Ints) -> Any:
+    """Some rows of an array, a list, a sparse matrix or a DataFrame, as the same kind."""
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

@@ -52,63 +52,28 @@ class KernelMachine:
 
     @property
     def has_probabilities(self) -> bool:
-        try:
-            self.decoder.probabilities(self.intercepts[None])
-        except InputError:
-            return False
-        return True
+        return self.decoder.has_probabilities
 
     def scores(self, X: Any) -> Floats:
         """Shape (n, n_scores)."""
-        return self.expand(self.inputs(X))
+        return scores_of(self, self.inputs(X))
 
     def predict(self, X: Any, *, groups: Any = None) -> Labels:
         """The class of each row, or of each sequence in `groups`. Without classes, the score."""
         scores, ends = self._frames(X, groups)
-        return self.labels(scores, ends)[ends] if len(self.classes) else scores[:, 0]
+        return (
+            self.classes[labels_of(self, scores, ends)[ends]] if len(self.classes) else scores[:, 0]
+        )
 
     def predict_proba(self, X: Any, *, groups: Any = None) -> Floats:
         """Shape (n, n_classes), in the order of `classes`."""
         scores, ends = self._frames(X, groups)
-        return self.probabilities(scores, ends)[ends]
+        return probabilities_of(self, scores, ends)[ends]
 
     def save(self, path: PathLike) -> Path:
         from .storage.model_file import save  # which imports this module
 
         return save(self, path)
-
-    def expand(self, features: Rows) -> Floats:
-        """The scores of rows that have been through the input steps."""
-        n_rows, n_vectors = features.shape[0], len(self.vectors)
-        scores = np.tile(self.intercepts, (n_rows, 1))
-        tile = self.kernel.tiles(features, self.vectors)
-
-        def add_tiles(first_row: int) -> None:
-            rows = slice(first_row, first_row + _TILE_ROWS)
-            for first in range(0, n_vectors, _TILE_VECTORS):
-                columns = slice(first, first + _TILE_VECTORS)
-                scores[rows] += tile(rows, columns) @ self.weights[:, columns].T
-
-        # A user's own kernel may not be safe to call from two threads.
-        shared = isinstance(self.kernel, Kernel) and n_rows * n_vectors >= LARGE_MATRIX
-        with all_cores() if shared else nullcontext(one_core) as for_each:
-            for_each(add_tiles, range(0, n_rows, _TILE_ROWS))
-        for row in np.flatnonzero(~np.isfinite(scores).all(axis=1))[:1]:
-            raise InputError(f"the scores of row {row + 1} overflow: scale the features")
-        return scores
-
-    def decide(self, scores: Floats, ends: Marks | None = None) -> Ints:
-        """Each row's class index. With integration, that of its sequence so far."""
-        if self.integration:
-            return self.integration.labels(self.decoder, scores, ends)
-        return in_chunks(self.decoder.labels, scores, cells_per_row=scores.shape[1])
-
-    def labels(self, scores: Floats, ends: Marks | None = None) -> Labels:
-        return self.classes[self.decide(scores, ends)]
-
-    def probabilities(self, scores: Floats, ends: Marks | None = None) -> Floats:
-        framewise = in_chunks(self.decoder.probabilities, scores, cells_per_row=scores.shape[1])
-        return self.integration.means(framewise, ends) if self.integration else framewise
 
     def _frames(self, X: Any, groups: Any) -> tuple[Floats, Marks]:
         scores = self.scores(X)
@@ -135,3 +100,36 @@ class KernelMachine:
             )
         if self.integration:
             self.integration.check(self.decoder, len(self.classes))
+
+
+def scores_of(machine: KernelMachine, features: Rows) -> Floats:
+    """The scores of rows that have been through the input steps."""
+    n_rows, n_vectors = features.shape[0], len(machine.vectors)
+    scores = np.tile(machine.intercepts, (n_rows, 1))
+    tile = machine.kernel.tiles(features, machine.vectors)
+
+    def add_tiles(first_row: int) -> None:
+        rows = slice(first_row, first_row + _TILE_ROWS)
+        for first in range(0, n_vectors, _TILE_VECTORS):
+            columns = slice(first, first + _TILE_VECTORS)
+            scores[rows] += tile(rows, columns) @ machine.weights[:, columns].T
+
+    # A user's own kernel may not be safe to call from two threads.
+    shared = isinstance(machine.kernel, Kernel) and n_rows * n_vectors >= LARGE_MATRIX
+    with all_cores() if shared else nullcontext(one_core) as for_each:
+        for_each(add_tiles, range(0, n_rows, _TILE_ROWS))
+    for row in np.flatnonzero(~np.isfinite(scores).all(axis=1))[:1]:
+        raise InputError(f"the scores of row {row + 1} overflow: scale the features")
+    return scores
+
+
+def labels_of(machine: KernelMachine, scores: Floats, ends: Marks | None = None) -> Ints:
+    """Each row's class index. With integration, that of its sequence so far."""
+    if machine.integration:
+        return machine.integration.labels(machine.decoder, scores, ends)
+    return in_chunks(machine.decoder.labels, scores, cells_per_row=scores.shape[1])
+
+
+def probabilities_of(machine: KernelMachine, scores: Floats, ends: Marks | None = None) -> Floats:
+    framewise = in_chunks(machine.decoder.probabilities, scores, cells_per_row=scores.shape[1])
+    return machine.integration.means(framewise, ends) if machine.integration else framewise

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
+from ginisvm.checks import check_range
 from ginisvm.errors import InputError
 from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
-from ginisvm.fixed.integers import check_range
 from ginisvm.fixed.machine import FixedMachine
 
 MULTIPLIER_GROUPS = ("lanes", "kernel", "classes", "gain")

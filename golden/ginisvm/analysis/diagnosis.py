@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..fixed.machine import FixedMachine
-from ..machine import KernelMachine
+from ..machine import KernelMachine, probabilities_of
 from ..tables.table import Table
 from . import metrics
 from .evaluation import class_scores
@@ -30,7 +30,7 @@ class Diagnosis:
     @classmethod
     def of_float(cls, machine: KernelMachine, table: Table) -> Self:
         scores = machine.scores(table.X)
-        probabilities = machine.probabilities(scores) if machine.has_probabilities else None
+        probabilities = probabilities_of(machine, scores) if machine.has_probabilities else None
         return cls._of(machine, table, scores, machine.decoder.labels(scores), probabilities)
 
     @classmethod

@@ -15,7 +15,7 @@ from ..fixed.formats import Format
 from ..fixed.integers import signed_bits
 from ..fixed.machine import FixedMachine
 from ..fixed.rounding import hardware_scores
-from ..machine import KernelMachine
+from ..machine import KernelMachine, probabilities_of
 from .twin import float_twin
 
 Range = tuple[float, float]
@@ -145,7 +145,7 @@ class _Judge:
 
     def soft(self, scores: Floats) -> Floats:
         if self.machine.has_probabilities:
-            return self.machine.probabilities(self._unshared(scores))
+            return probabilities_of(self.machine, self._unshared(scores))
         return scores / self._spread
 
     def of_scores(self, scores: Floats) -> Cost:
@@ -163,7 +163,7 @@ def _refitting(machine: KernelMachine, X: Any, judge: _Judge, exact: Floats) -> 
     scores = machine.scores(X)
     changed = int((machine.decoder.labels(scores) != judge.labels(exact)).sum())
     if machine.has_probabilities and judge.machine.has_probabilities:
-        return Cost(_row_error(machine.probabilities(scores), judge.soft(exact)), changed)
+        return Cost(_row_error(probabilities_of(machine, scores), judge.soft(exact)), changed)
     return Cost(np.nan, changed)  # the two models' scores need not have the same scale
 
 

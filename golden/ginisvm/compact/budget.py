@@ -9,8 +9,8 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from ..arrays import Floats, Ints
+from ..checks import check_range
 from ..decoders.water_filling import WaterFilling
-from ..fixed.integers import check_range
 from ..machine import KernelMachine
 from ..progress import Progress, silent
 from .lesson import Lesson

@@ -11,7 +11,7 @@ from ..decoders.water_filling import WaterFilling, water_fill
 from ..errors import InputError
 from ..fixed.rounding import hardware_scores
 from ..kernels import HostKernel, Kernel
-from ..machine import KernelMachine
+from ..machine import KernelMachine, labels_of, probabilities_of, scores_of
 from .loops import Singles, flood
 
 _LEAST_ROWS, _ROWS_PER_EXAMPLE = 30_000, 5
@@ -56,7 +56,7 @@ class Lesson:
             raise InputError("only a classifier can be trained to a budget of vectors")
         kernel, features = _kernel_of(teacher), _features(teacher, X)
         rows, sources = _rows_around(features, weights, effort, np.random.default_rng(seed))
-        shares = _teacher_shares(teacher, teacher.expand(rows))
+        shares = _teacher_shares(teacher, scores_of(teacher, rows))
         if y is not None:
             given = _label_shares(teacher, y, len(features))[sources[::_REAL_EVERY]]
             shares[::_REAL_EVERY] += _LABEL_TRUST * (given - shares[::_REAL_EVERY])
@@ -77,7 +77,7 @@ class Lesson:
         """For a student that keeps the teacher's decoder, whichever that is."""
         kernel, features = _kernel_of(teacher), _features(teacher, X)
         rows, _ = _rows_around(features, None, 1, np.random.default_rng(seed))
-        scores = teacher.expand(rows)
+        scores = scores_of(teacher, rows)
         if len(hardware_scores(teacher)[1]) < scores.shape[1]:
             scores = np.diff(scores, axis=1)
         origin, unit = _origin(kernel, features), float(scores.std(axis=0).mean()) or 1.0
@@ -171,8 +171,8 @@ def _teacher_shares(teacher: KernelMachine, scores: Floats) -> Floats:
         # The training margin keeps more of the scores than the sharper one that decodes.
         return water_fill(scores, teacher.decoder.margin)
     if teacher.has_probabilities:
-        return teacher.probabilities(scores)
-    return (teacher.labels(scores)[:, None] == teacher.classes).astype(float)
+        return probabilities_of(teacher, scores)
+    return np.eye(len(teacher.classes))[labels_of(teacher, scores)]
 
 
 def _label_shares(teacher: KernelMachine, y: Any, n_rows: int) -> Floats:

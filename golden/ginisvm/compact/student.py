@@ -12,7 +12,7 @@ from ..fixed.decoders.conversion import shares_one_score
 from ..inputs import InputSteps
 from ..kernels import Kernel
 from ..learners.calibration import best_scale
-from ..machine import KernelMachine
+from ..machine import KernelMachine, labels_of, probabilities_of, scores_of
 from ..solvers.exponential import decay
 from .lesson import Lesson
 from .loops import Singles, adam
@@ -59,6 +59,8 @@ class Student:
         self.values.vectors[:], self.values.scale[:], self.lowest.scale[:] = vectors, 1, 1e-3
         self.mean_kernel = np.zeros(n_vectors, np.float32)
         self.centred = True
+        self.weights_per_vector = n_scores  # by the end of the course
+        self.kept = np.ones((n_scores, n_vectors), bool)  # the other weights stay zero
 
     @property
     def gain(self) -> float:
@@ -200,10 +202,10 @@ class Student:
         if not lesson.of_shares:
             return teacher.decoder
         rows, margin = lesson.rows[:_CALIBRATION_ROWS], lesson.score_unit
-        scores = self.machine(self.plain_decoder()).expand(self.features(rows).astype(float))
-        taught = teacher.expand(rows + lesson.origin)
+        scores = scores_of(self.machine(self.plain_decoder()), self.features(rows).astype(float))
+        taught = scores_of(teacher, rows + lesson.origin)
         if teacher.has_probabilities:
-            shares = teacher.probabilities(taught)
+            shares = probabilities_of(teacher, taught)
         else:
-            shares = (teacher.labels(taught)[:, None] == teacher.classes).astype(float)
+            shares = np.eye(len(teacher.classes))[labels_of(teacher, taught)]
         return WaterFilling(margin, best_scale(water_fill, scores, shares, margin))

@@ -1,16 +1,16 @@
 """What a machine asks of its decoder."""
 
-import math
-from numbers import Real
-from typing import Any, Protocol
+from typing import Protocol
 
 from ..arrays import Floats, Ints
-from ..errors import InputError
 
 NO_PROBABILITIES = "this model gives labels and scores, but no probabilities"
 
 
 class Decoder(Protocol):
+    @property
+    def has_probabilities(self) -> bool: ...
+
     def fits(self, n_scores: int, n_classes: int) -> bool:
         """Whether it can decode so many scores into so many classes."""
         ...
@@ -22,8 +22,3 @@ class Decoder(Protocol):
     def probabilities(self, scores: Floats) -> Floats:
         """Shape (n, n_classes). Raises `InputError` if this decoder has none."""
         ...
-
-
-def require_positive(name: str, value: Any) -> None:
-    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
-        raise InputError(f"{name} must be a positive, finite number, not {value}")

@@ -58,6 +58,10 @@ class CodeVoting:
             if not np.array_equal(np.sort(self.priority), np.arange(len(self.code))):
                 raise InputError("the priority must list every class index once")
 
+    @property
+    def has_probabilities(self) -> bool:
+        return self.platt is not None
+
     def fits(self, n_scores: int, n_classes: int) -> bool:
         sigmoids = n_scores if self.platt is None else len(self.platt.slopes)
         return self.code.shape == (n_classes, n_scores) and sigmoids == n_scores

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..checks import check_positive
 from ..errors import InputError
 from ..storage.registry import stored
-from .base import NO_PROBABILITIES, require_positive
+from .base import NO_PROBABILITIES
 from .code_voting import one_vs_rest
 from .consistency import settle
 from .platt import Platt
@@ -32,9 +33,13 @@ class LargestScore:
 
     def __post_init__(self) -> None:
         if self.temperature is not None:
-            require_positive("the temperature", self.temperature)
+            check_positive("the temperature", self.temperature)
             if self.platt is not None:
                 raise InputError("probabilities come from a softmax or from sigmoids, not both")
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.temperature is not None or self.platt is not None
 
     def fits(self, n_scores: int, n_classes: int) -> bool:
         return n_scores == n_classes >= 2 and (not self.platt or len(self.platt.slopes) == n_scores)

@@ -26,6 +26,10 @@ class SignedScore:
         if self.zero_class not in (0, 1):
             raise InputError(f"zero_class must be 0 or 1, not {self.zero_class}")
 
+    @property
+    def has_probabilities(self) -> bool:
+        return self.platt is not None
+
     def fits(self, n_scores: int, n_classes: int) -> bool:
         if self.platt is not None:
             return n_scores == len(self.platt.slopes) == 1 and n_classes == 2

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..checks import check_positive
 from ..storage.registry import stored
-from .base import require_positive
 from .consistency import settle
 
 
@@ -29,8 +29,12 @@ class WaterFilling:
     decode_margin: float
 
     def __post_init__(self) -> None:
-        require_positive("margin", self.margin)
-        require_positive("decode_margin", self.decode_margin)
+        check_positive("margin", self.margin)
+        check_positive("decode_margin", self.decode_margin)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return True
 
     def fits(self, n_scores: int, n_classes: int) -> bool:
         return n_scores == n_classes >= 2

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..machine import KernelMachine
-from ..sequences.grouping import Marks, take_rows
+from ..arrays import Floats, Ints, take_rows
+from ..machine import KernelMachine, labels_of, probabilities_of
+from ..sequences.grouping import Marks
 from ..sequences.integration import integrate, sequences_for
 from .decoders.conversion import shares_one_score
 from .machine import FixedMachine
@@ -36,9 +36,9 @@ class Reference:
     @classmethod
     def of(cls, machine: KernelMachine, X: Any, ends: Marks | None = None) -> Self:
         scores = machine.scores(X)
-        labels = machine.decide(scores, ends)
+        labels = labels_of(machine, scores, ends)
         if machine.has_probabilities:
-            return cls(Answers(labels, machine.probabilities(scores, ends)), None, ends)
+            return cls(Answers(labels, probabilities_of(machine, scores, ends)), None, ends)
         if shares_one_score(machine.decoder, scores.shape[1]):
             scores = np.diff(scores)
         # A regression's score is its answer, and is held closer than one that only ranks classes.

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..checks import check_range
 from ..errors import InputError
 from ..storage.registry import stored
-from .integers import check_range, word_range
+from .integers import word_range
 
 if TYPE_CHECKING:
     from fxpmath import Fxp

@@ -31,12 +31,6 @@ def check_rounding(rounding: str) -> None:
         raise InputError(f"rounding must be one of {', '.join(ROUNDINGS)}, not {rounding!r}")
 
 
-def check_range(name: str, value: object, low: int, high: int) -> None:
-    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
-    if not (whole and low <= value <= high):  # type: ignore[operator]
-        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
-
-
 def shift_right(values: Ints, places: int | Ints, rounding: str) -> Ints:
     """values / 2^places, rounded as named."""
     if rounding == "floor":

@@ -7,9 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ..arrays import Ints, frozen
+from ..checks import check_range
 from ..errors import InputError
 from ..storage.registry import stored
-from .integers import check_range, shift_right
+from .integers import shift_right
 from .scaler import Scaler
 
 MAX_DEGREE = 8

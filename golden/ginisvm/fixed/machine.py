@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..arrays import Floats, Ints, Labels, frozen, in_chunks
+from ..checks import check_range
 from ..errors import InputError
 from ..files import PathLike
 from ..inputs import InputSteps
@@ -17,15 +18,7 @@ from ..storage.registry import stored
 from .decoders.base import FixedDecoder, Values
 from .decoders.water_filling import FixedWaterFilling
 from .formats import Format
-from .integers import (
-    MAX_BITS,
-    check_range,
-    check_rounding,
-    exact_dtype,
-    saturate,
-    signed_bits,
-    word_range,
-)
+from .integers import MAX_BITS, check_rounding, exact_dtype, saturate, signed_bits, word_range
 from .kernels import Exponential, Power
 
 MAX_FEATURES = 1024
@@ -58,16 +51,17 @@ class FixedMachine:
     intercept_shift: int  # an intercept's word, shifted left by this, is in score LSBs
     vectors: Ints  # (n_vectors, n_features)
     norms: Ints | None  # (n_vectors,): each vector's sum of squared levels, for the RBF kernel
-    weights: Ints  # (n_scores, n_vectors)
+    weights: Ints  # (weights_per_vector, n_vectors): a row for each score, unless sparse
     intercepts: Ints  # (n_scores,)
     kernel: Exponential | Power
     decoder: FixedDecoder
     classes: Labels
     rounding: str
     integration: Integration | None = None
+    destinations: Ints | None = None  # if sparse, the score that each of `weights` is added to
 
     def __post_init__(self) -> None:
-        for name in ("vectors", "norms", "weights", "intercepts"):
+        for name in ("vectors", "norms", "weights", "destinations", "intercepts"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, frozen(getattr(self, name), np.int64))
         object.__setattr__(self, "classes", frozen(self.classes))
@@ -84,7 +78,16 @@ class FixedMachine:
 
     @property
     def n_scores(self) -> int:
+        return len(self.intercepts)
+
+    @property
+    def weights_per_vector(self) -> int:
         return len(self.weights)
+
+    @property
+    def destination_bits(self) -> int:
+        """Zero unless the weights are sparse."""
+        return 0 if self.destinations is None else (self.n_scores - 1).bit_length()
 
     @property
     def score_scale(self) -> float:
@@ -119,8 +122,9 @@ class FixedMachine:
 
     @property
     def sum_bits(self) -> int:
-        """Of a score before its intercept."""
-        return signed_bits(self.n_vectors * self.weight_format.max_level * self.kernel.max_value)
+        """Of a score before its intercept. Damaged destinations can send every weight to one."""
+        terms = self.n_vectors if self.destinations is None else self.weights.size
+        return signed_bits(terms * self.weight_format.max_level * self.kernel.max_value)
 
     @property
     def score_bits(self) -> int:
@@ -142,10 +146,22 @@ class FixedMachine:
             "weights": Words(self.weights, self.weight_format.bits, signed=True),
             "intercepts": Words(self.intercepts, self.intercept_bits, signed=True),
         }
+        if self.destinations is not None:
+            memories["destinations"] = Words(self.destinations, self.destination_bits, signed=False)
         if isinstance(self.kernel, Exponential) and self.norms is not None:
             memories["norms"] = Words(self.norms, self.norm_bits, signed=False)
             memories["table"] = Words(self.kernel.table, self.kernel.bits, signed=False)
         return memories
+
+    @cached_property
+    def weight_levels(self) -> Ints:
+        """Shape (n_scores, n_vectors). A destination beyond the last score leads nowhere."""
+        levels = self.weight_format.levels(self.weights)
+        if self.destinations is None:
+            return levels
+        dense = np.zeros((1 << self.destination_bits, self.n_vectors), np.int64)
+        np.add.at(dense, (self.destinations, np.arange(self.n_vectors)), levels)
+        return dense[: self.n_scores]
 
     @property
     def model_bits(self) -> int:
@@ -202,7 +218,7 @@ class FixedMachine:
 
     def weigh(self, kernels: Ints) -> Ints:
         """The scores of those kernel values."""
-        weights = self._weight_levels
+        weights = self._exact_weights
         sums = (kernels.astype(weights.dtype) @ weights.T).astype(np.int64)
         return sums + (self.intercepts << self.intercept_shift)
 
@@ -282,8 +298,8 @@ class FixedMachine:
         return self.vector_format.levels(self.vectors).astype(exact_dtype(self.dot_bits))
 
     @cached_property
-    def _weight_levels(self) -> np.ndarray:
-        return self.weight_format.levels(self.weights).astype(exact_dtype(self.sum_bits))
+    def _exact_weights(self) -> np.ndarray:
+        return self.weight_levels.astype(exact_dtype(self.sum_bits))
 
     @cached_property
     def _kernel_by_operand(self) -> Ints:
@@ -297,10 +313,12 @@ class FixedMachine:
             raise InputError("a fixed-point model needs a matrix of vectors and one of weights")
         check_hardware_size(n_features=self.n_features, n_classes=len(self.classes))
         norms_shape = (self.n_vectors,) if isinstance(self.kernel, Exponential) else None
+        sparse = self.intercepts.ndim == 1 and self.weights_per_vector < self.n_scores
         if (
             self.inputs.n_features != self.n_features
             or self.weights.shape[1] != self.n_vectors
-            or self.intercepts.shape != (self.n_scores,)
+            or not (sparse or self.intercepts.shape == (self.weights_per_vector,))
+            or getattr(self.destinations, "shape", None) != (self.weights.shape if sparse else None)
             or getattr(self.norms, "shape", None) != norms_shape
         ):
             raise InputError("the fixed-point model's arrays disagree in shape")
@@ -314,6 +332,8 @@ class FixedMachine:
         check_range("the intercepts' shift", self.intercept_shift, 0, 4 * MAX_BITS)
         if not self.input_format.zero_level:
             raise InputError("zero must be a level of the inputs: idle lanes rely on it")
+        if self.destinations is not None and not self.weight_format.zero_level:
+            raise InputError("sparse weights need a zero, and so at least 3 weight_bits")
         inner = {"distances": self.distance_bits, "scores": self.score_bits}
         for name, bits in (inner | {"sums over a sequence": self.values.bits}).items():
             if bits > MAX_BITS:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Ints
+from ..checks import check_range
 from ..errors import InputError
 from ..sequences.grouping import Marks
 from .decoders.water_filling import FixedWaterFilling
 from .formats import Format
-from .integers import check_range, saturate, word_range
+from .integers import saturate, word_range
 from .kernels import Exponential
 from .machine import FixedMachine, norms_of
 

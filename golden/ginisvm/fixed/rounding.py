@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints, in_chunks
+from ..checks import check_range
 from ..errors import InputError
 from ..inputs import InputSteps
 from ..kernels import Kernel
 from ..machine import KernelMachine
 from .decoders.conversion import fix_decoder, shares_one_score
 from .formats import Format
-from .integers import check_range, word_range
+from .integers import word_range
 from .kernels import MAX_DEGREE, Exponential, Power
 from .machine import FixedMachine, check_hardware_size, norms_of
 from .ranges import aligned_formats, closest_format, radius_of

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from .integers import check_range
+from ..checks import check_range
 from .machine import FixedMachine
 
 WIDTH_LIMITS = {

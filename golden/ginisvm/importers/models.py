@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..checks import check_range
 from ..errors import InputError
 from ..files import PathLike
-from ..fixed.integers import check_range
 from ..machine import KernelMachine
 from ..storage.model_file import load
 from ..tables.limits import MAX_BYTES, MAX_FEATURES

@@ -11,11 +11,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..arrays import Floats, Labels
-from ..decoders.base import Decoder, require_positive
+from ..checks import check_positive
+from ..decoders.base import Decoder
 from ..errors import InputError
 from ..inputs import InputSteps
 from ..kernels import HostKernel, Kernel, KernelFunction, Rows, dense, is_sparse
-from ..machine import KernelMachine
+from ..machine import KernelMachine, labels_of, probabilities_of, scores_of
 from ..progress import Progress, silent
 from .examples import Targets, read_targets, sample_weights
 
@@ -42,7 +43,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Labels:
         scores = self._scores(X)
-        return self.machine_.labels(scores)
+        return self.classes_[labels_of(self.machine_, scores)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -55,11 +56,11 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self.machine_.expand(self._rows(X, reset=False))
+        return scores_of(self.machine_, self._rows(X, reset=False))
 
     def _probabilities(self, X: Any) -> Floats:
         scores = self._scores(X)
-        return self.machine_.probabilities(scores)
+        return probabilities_of(self.machine_, scores)
 
     def _rows(self, X: Any, *, reset: bool) -> Rows:
         sparse = self.kernel != "precomputed" and "csr"
@@ -67,7 +68,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Targets]:
         for name in ("C", "tol", "cache_size"):
-            require_positive(name, getattr(self, name))
+            check_positive(name, getattr(self, name))
         if y is None:
             raise InputError("training requires y to be passed, but the target y is None")
         X = self._rows(X, reset=True)

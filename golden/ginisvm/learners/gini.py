@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from ..arrays import Floats
-from ..decoders.base import require_positive
+from ..checks import check_positive
 from ..decoders.water_filling import WaterFilling, water_fill
 from ..errors import InputError
 from ..kernels import Kernel, KernelFunction, Rows
+from ..machine import scores_of
 from ..progress import Progress
 from ..solvers.automatic import Automatic
 from ..solvers.frame import Solver
@@ -106,9 +107,9 @@ class GiniSVC(DualClassifier):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        require_positive("margin", self.margin)
+        check_positive("margin", self.margin)
         if self.decode_margin not in (None, "cv"):
-            require_positive("decode_margin, unless None or 'cv',", self.decode_margin)
+            check_positive("decode_margin, unless None or 'cv',", self.decode_margin)
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
@@ -173,7 +174,7 @@ class GiniSVC(DualClassifier):
             self._progress()("calibrating", done, len(folds))
             weights, intercepts, _, _ = self._solve(X, kernel, targets.only(rows[fit]))
             machine = self._machine(X, kernel, weights, intercepts, plain, targets.classes)
-            scores.append(machine.expand(X[rows[held]]))
+            scores.append(scores_of(machine, X[rows[held]]))
         self._progress()("calibrating", len(folds), len(folds))
         held = rows[np.concatenate([held for _, held in folds])]
         shares, weights = targets.shares[held], targets.weights[held]

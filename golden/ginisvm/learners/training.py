@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing  # documented, despite its name
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, take_rows
+from ..checks import check_positive
 from ..compact.budget import check_budget, distill
-from ..decoders.base import Decoder, require_positive
+from ..decoders.base import Decoder
 from ..decoders.largest_score import LargestScore, softmax
 from ..decoders.water_filling import WaterFilling, water_fill
 from ..errors import InputError
@@ -69,7 +69,7 @@ def train(
     if labels.shape != (len(features),):
         raise InputError(f"there are {len(features)} rows, but the labels' shape is {labels.shape}")
     for name, value in (("C", C), ("gamma", gamma), ("margin", margin)):
-        require_positive(name, 1.0 if value is None else value)
+        check_positive(name, 1.0 if value is None else value)
     Kernel(kernel, degree=degree, coef0=coef0)  # refuses a bad one before any work is done
     if max_vectors is not None:
         check_budget(max_vectors)
@@ -94,11 +94,11 @@ def train(
         machine = replace(machine, inputs=inputs, decoder=decoder, classes=classes)
         if max_vectors is None:
             return machine
-        given, known = _safe_indexing(X, rows), classes[labels[rows]]
+        given, known = take_rows(X, rows), classes[labels[rows]]
         return distill(machine, given, known, max_vectors=max_vectors, seed=seed, progress=progress)
 
     folds = [(finished(machine, fit), fit, held) for machine, fit, held in folds]
-    right = [m.predict(_safe_indexing(X, held)) == classes[labels[held]] for m, _, held in folds]
+    right = [m.predict(take_rows(X, held)) == classes[labels[held]] for m, _, held in folds]
     return Trained(
         machine=finished(estimator.machine_, slice(None)),
         C=C,

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ..arrays import Floats, Ints
 from ..decoders.code_voting import CodeVoting
 from ..decoders.water_filling import water_fill
-from ..machine import KernelMachine
+from ..machine import KernelMachine, scores_of
 from ..progress import Progress, silent
 from .base import KernelClassifier
 from .calibration import best_scale, brier_losses, grouped_folds, stratified_folds
@@ -51,7 +51,7 @@ class CrossValidation:
 
     def held_out(self, folds: list[Fold]) -> tuple[Floats, Floats]:
         """The scores of the held-out rows, and their labels as a column for each class."""
-        scores = np.vstack([machine.expand(self.features[held]) for machine, _, held in folds])
+        scores = np.vstack([scores_of(machine, self.features[held]) for machine, _, held in folds])
         labels = self.labels[np.concatenate([held for _, _, held in folds])]
         return scores, np.eye(self.labels.max() + 1)[labels]
 

@@ -57,9 +57,3 @@ class Sequences:
         chosen = rng.permutation(len(self.names))
         positions = np.argsort(np.repeat(np.argsort(chosen), self.lengths), kind="stable")
         return type(self)(self.names[chosen], self.order[positions], self.ends[positions])
-
-
-def take_rows(X: Any, rows: Ints) -> Any:
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..checks import check_range
 from ..decoders.base import Decoder
 from ..decoders.code_voting import CodeVoting
 from ..decoders.water_filling import WaterFilling
 from ..errors import InputError
 from ..fixed.decoders.scores import FixedScores
 from ..fixed.decoders.water_filling import FixedWaterFilling
-from ..fixed.integers import check_range
 from ..storage.registry import stored
 from .grouping import Marks, Sequences
 

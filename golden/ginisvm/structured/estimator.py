@@ -15,6 +15,7 @@ from ..decoders.largest_score import LargestScore
 from ..errors import InputError
 from ..kernels import KERNELS, Kernel
 from ..learners.base import KernelClassifier
+from ..machine import scores_of
 from ..progress import Progress
 from ..sequences.grouping import Sequences
 from ..solvers.cache import KernelCache, cheapest_tiles
@@ -125,7 +126,7 @@ class SequenceSVC(KernelClassifier):
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self.emissions_.expand(self._rows(X, reset=False))
+        return scores_of(self.emissions_, self._rows(X, reset=False))
 
 
 def _rows_of(groups: Any, n_rows: int) -> list[Ints]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import InputSteps
+from ..phrases import counted, listed
 from .grid import Grid
 from .identifiers import why_identifier, why_suspect
 from .labels import note_near_twins
 from .limits import MAX_CATEGORIES, check_shape
 from .numbers import decimal_mark, is_number, parse
 from .options import ReadOptions
-from .table import counted, listed
 
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?\d[\d.,' ]{0,24}[^\d]{0,8}")  # $5, 12 %, 5.1 cm, (3)
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{4})\b.*|\d\d?:\d\d(:\d\d)?")

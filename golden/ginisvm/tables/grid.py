@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..errors import InputError
+from ..phrases import listed
 from .encoding import as_text
-from .table import listed
 
 TEXT = np.dtypes.StringDType()  # 16 bytes a short cell, where a Python string takes 60
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..arrays import Labels
 from ..errors import InputError
+from ..phrases import listed
 from .encoding import as_text
 from .grid import Grid, plain
 from .limits import MAX_CLASSES
 from .numbers import is_missing, number
-from .table import listed
 
 _LONGEST = 200  # characters; an array of text gives every row the width of the longest
 

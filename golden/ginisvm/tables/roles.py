@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from ..arrays import Labels
 from ..errors import InputError
 from ..inputs import InputSteps
+from ..phrases import counted, listed
 from .encoding import are_numbered
 from .grid import LABEL_WORDS, Grid, numbered, plain
 from .identifiers import why_identifier
 from .labels import class_of
 from .options import ReadOptions
-from .table import counted, listed
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Labels
+from ..phrases import counted, listed
 from .encoding import Categories
 
 
@@ -53,14 +54,3 @@ class Table:
             parts.append(f"label column {self.label_name!r}")
             parts.append(f"{counted(len(classes), 'class', 'classes')} ({listed(classes)})")
         return f"{self.name}: {', '.join(parts)}"
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def listed(values: Any, most: int = 10) -> str:
-    """The first few values, on one line whatever they hold."""
-    texts = (str(value)[:40] for value in list(values)[: most + 1])
-    shown = [text if text.isprintable() else repr(text) for text in texts]
-    return ", ".join(shown if len(shown) <= most else [*shown[:most], "…"])

@@ -8,8 +8,8 @@ import numpy as np
 import serial
 
 from ginisvm.arrays import Floats, Ints, Labels
+from ginisvm.checks import check_range
 from ginisvm.errors import CheckError, InputError
-from ginisvm.fixed.integers import check_range
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.progress import Progress, silent
 from ginisvm.sequences.integration import sequences_for

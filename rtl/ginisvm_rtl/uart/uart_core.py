@@ -7,7 +7,7 @@ from amaranth import Module, ResetInserter
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ginisvm.fixed.integers import check_range
+from ginisvm.checks import check_range
 from ginisvm.fixed.machine import FixedMachine
 
 from ..core import Core

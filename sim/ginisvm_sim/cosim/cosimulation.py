@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from ginisvm.arrays import take_rows
+from ginisvm.checks import check_range
 from ginisvm.errors import InputError
 from ginisvm.files import PathLike
 from ginisvm.fixed.fidelity import Reference, integrating_like
-from ginisvm.fixed.integers import check_range
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.noise import GUARD_BITS
 from ginisvm.importers.models import as_machine
 from ginisvm.machine import KernelMachine
 from ginisvm.progress import Progress, silent
-from ginisvm.sequences.grouping import take_rows
 from ginisvm.sequences.integration import sequences_for
 from ginisvm_rtl.core import Core
 from ginisvm_rtl.folding import Folding

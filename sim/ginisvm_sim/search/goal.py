@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ginisvm.checks import check_range
 from ginisvm.errors import InputError
-from ginisvm.fixed.integers import check_range, check_rounding
+from ginisvm.fixed.integers import check_rounding
 from ginisvm.fixed.noise import Noise
 from ginisvm.fixed.widths import given_widths
 

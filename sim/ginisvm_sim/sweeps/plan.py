@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from ginisvm.analysis.points import BITS_LADDER, all_widths
-from ginisvm.decoders.base import require_positive
+from ginisvm.checks import check_positive, check_range
 from ginisvm.errors import InputError
 from ginisvm.files import PathLike
-from ginisvm.fixed.integers import ROUNDINGS, check_range
+from ginisvm.fixed.integers import ROUNDINGS
 from ginisvm.fixed.kernels import MAX_DEGREE
 from ginisvm.fixed.noise import Noise
 from ginisvm.fixed.widths import WIDTH_LIMITS
@@ -57,7 +57,7 @@ class Plan:
         check_range("degree", self.degree, 1, MAX_DEGREE)
         if not (isinstance(self.max_loss, Real) and 0 <= self.max_loss < 1):
             raise InputError(f"max_loss is a share, such as 0.01 for 1 %, not {self.max_loss!r}")
-        require_positive("gamma", 1 if self.gamma is None else self.gamma)
+        check_positive("gamma", 1 if self.gamma is None else self.gamma)
         Kernel(self.kernel)
         check_simulator(str(self.simulator))
         find_board(str(self.board))

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ginisvm.checks import check_range
 from ginisvm.errors import InputError
 from ginisvm.files import PathLike, locked
-from ginisvm.fixed.integers import check_range
 from ginisvm.fixed.machine import check_hardware_size
 from ginisvm.progress import Progress, silent
 from ginisvm.tables.scaling import fit_inputs

@@ -12,6 +12,7 @@ from ginisvm.decoders.water_filling import WaterFilling, water_fill
 from ginisvm.errors import InputError
 from ginisvm.fixed.formats import Format
 from ginisvm.importers.models import as_machine
+from ginisvm.machine import scores_of
 
 KERNELS = [{"kernel": "rbf"}, {"kernel": "poly", "degree": 2, "coef0": 1}, {"kernel": "linear"}]
 
@@ -42,7 +43,7 @@ def test_gradients_point_along_those_of_the_ginisvm_loss(kernel):
 
     def loss():
         machine = student.machine(WaterFilling(1, 1))
-        scores = machine.expand(student.features(lesson.rows[batch]).astype(float))
+        scores = scores_of(machine, student.features(lesson.rows[batch]).astype(float))
         P = water_fill(scores, 1)
         return np.sum((P - lesson.targets[batch]) * scores - P**2 / 2)
 

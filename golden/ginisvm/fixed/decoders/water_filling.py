@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...checks import check_range
 from ...errors import InputError
 from ...storage.registry import stored
-from ..integers import check_range
 from ..scaler import Scaler
 from .base import Values
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from ...errors import InputError
 from ...inputs import InputSteps
+from ...phrases import listed
 from ...storage.archive import read_array, unpack
 from ..grid import LABEL_WORDS, TEXT, Grid, numbered
 from ..limits import check_shape
 from ..options import ReadOptions
-from ..table import listed
 
 
 def read_built_in(name: str) -> Grid:

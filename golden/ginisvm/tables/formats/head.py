@@ -6,10 +6,10 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from ...errors import InputError
+from ...phrases import counted
 from ..grid import LABEL_WORDS, plain
 from ..numbers import is_number, is_word, number
 from ..options import ReadOptions
-from ..table import counted
 
 Row: TypeAlias = tuple[int, list[str]]
 """A row's number in its file, and its cells."""

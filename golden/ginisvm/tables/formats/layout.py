@@ -7,10 +7,10 @@ import numpy as np
 
 from ...errors import InputError
 from ...inputs import InputSteps
+from ...phrases import counted
 from ..grid import TEXT, Grid, numbered
 from ..limits import check_shape
 from ..options import ReadOptions
-from ..table import counted
 from .head import Head, Row, used_length
 from .plain import PlainBody
 

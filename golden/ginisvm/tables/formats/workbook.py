@@ -9,12 +9,12 @@ from typing import Any
 
 from ...errors import InputError
 from ...inputs import InputSteps
+from ...phrases import listed
 from ...storage.archive import check_unpacked_size
 from ..encoding import as_text
 from ..grid import Grid
 from ..limits import check_shape
 from ..options import ReadOptions
-from ..table import listed
 from .head import Row
 from .layout import lay_out
 
