@@ -45,7 +45,7 @@ def simulate(fixed: FixedMachine, X: Any, y: Any, **options: Any) -> None:
     run = cosimulate(fixed, X, y, **options)
     print(
         f"  in {run.simulator}: {run.samples} rows and {len(run.noise)} kinds of noise, "
-        f"{run.mismatches} mismatches, {run.clean.accuracy:.2%} right",
+        f"{run.mismatches} mismatches, {run.accuracy:.2%} right",
         flush=True,
     )
 

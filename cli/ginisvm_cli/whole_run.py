@@ -11,11 +11,13 @@ import numpy as np
 
 from ginisvm.errors import InputError
 from ginisvm.files import write_whole
-from ginisvm.fixed.machine import FixedMachine, check_hardware_size
+from ginisvm.fixed.limits import check_hardware_size
+from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.quantization import quantize
 from ginisvm.learners.training import Trained
 from ginisvm.machine import KernelMachine
 from ginisvm.progress import Progress
+from ginisvm.sequences.tables import groups_for
 from ginisvm.tables.scaling import fit_inputs
 from ginisvm.tables.splitting import require_classes
 from ginisvm.tables.table import Table
@@ -33,17 +35,11 @@ from ginisvm_sim.search.goal import Goal
 from ginisvm_sim.simulators import require_simulator
 
 from . import steps, summaries
-from .options import (
-    AwareFlags,
-    BoardFlags,
-    FoldingFlags,
-    SimulationFlags,
-    TrainingFlags,
-    WidthFlags,
-)
+from .displays import Summary
+from .flags.hardware import BoardFlags, FoldingFlags, SimulationFlags
+from .flags.models import AwareFlags, TrainingFlags, WidthFlags
 from .report.run_page import write_run_report
-from .results_folder import SUMMARY
-from .summaries import Summary
+from .run_folder import CORE, FIXED, FLOAT, SUMMARY
 
 SUMMARY_VERSION = 1
 
@@ -71,11 +67,13 @@ class WholeRun:
         trained = steps.train(self.train, self.training, seed=self.seed, progress=self.progress)
         machine = self.integrated(trained.machine)
         fixed, folding, hardware = self._design(trained)
-        machine.save(self.draft / "float.npz")
-        fixed.save(self.draft / "fixed.npz")
+        machine.save(self.draft / FLOAT)
+        fixed.save(self.draft / FIXED)
         summary = {
             "version": SUMMARY_VERSION,
-            "data": self._data_summary() | {"sequences": machine.integration is not None},
+            "data": summaries.of_data(
+                self.train, self.test, seed=self.seed, sequences=machine.integration is not None
+            ),
             "float": summaries.of_accuracy(machine, self.test) | summaries.of_training(trained),
             "fixed": summaries.of_accuracy(fixed, self.test)
             | summaries.of_fidelity(fixed, machine, self.test)
@@ -162,33 +160,22 @@ class WholeRun:
         check_hardware_size(n_features=fit_inputs(self.train).n_features, n_classes=n_classes)
         if self._target and self.board.program:
             loader_arguments(self._target)
-        searching = self.board.min_rate is not None or self.board.max_model_bits is not None
-        if searching and self.folding.folding():
-            raise InputError("--min-rate and --max-model-bits choose the folding: leave it unset")
+        if self.folding.folding() and (steering := self.board.steering_the_search()):
+            raise InputError(f"{steering[0]} is for choosing the folding: give one or the other")
         require_simulator(self.simulation.simulator, self.progress)
-
-    def _data_summary(self) -> Summary:
-        return {
-            "name": self.train.name,
-            "training_rows": len(self.train),
-            "test_rows": len(self.test),
-            "features": self.train.X.shape[1],
-            "label": self.train.label_name,
-            "seed": self.seed,
-        }
 
     def _simulate(
         self, fixed: FixedMachine, machine: KernelMachine, folding: Folding | None
     ) -> Summary:
         """The very text that is exported is the one simulated."""
         verilog = core_verilog(Core(fixed, folding=folding), progress=self.progress)
-        write_whole(self.draft / "core.v", verilog)
+        write_whole(self.draft / CORE, verilog)
         try:
-            return cosimulate(
+            report = cosimulate(
                 fixed,
                 self.test.X,
                 self.test.y,
-                groups=steps.groups_for(fixed, self.test),
+                groups=groups_for(fixed, self.test),
                 reference=machine,
                 folding=folding,
                 verilog=verilog,
@@ -196,6 +183,7 @@ class WholeRun:
                 out=self.out,
                 progress=self.progress,
                 **self.simulation.arguments(),
-            ).summary()
+            )
         except SimulationFailed as failure:
-            return failure.report.summary()
+            report = failure.report
+        return asdict(report)

@@ -59,7 +59,6 @@ def test_a_board_is_for_one_program_and_may_not_be_writable():
         with pytest.raises(InputError, match="not built to take new weights"):
             device.load(BUILT)
         assert (device.predict_proba(X) == BUILT.predict_proba(X)).all()
-        assert device.retried == 0
 
 
 def test_export_leaves_a_bench_that_passes(ginisvm, files):

@@ -35,11 +35,11 @@ def test_every_kind_of_noise_reaches_the_hardware(simulator):
     )
     runs = {run.kind: run for run in report.noise}
     assert list(runs) == list(DISTURBANCE_UNITS)
-    assert {(run.samples, run.mismatches) for run in (report.clean, *report.noise)} == {(24, 0)}
-    assert report.clean.accuracy == report.clean.agreement >= 23 / 24
+    assert {(run.samples, run.mismatches) for run in (report, *report.noise)} == {(24, 0)}
+    assert report.accuracy == report.agreement >= 23 / 24
     harmless = {
         kind for kind, run in runs.items()
-        if run.probability_error == pytest.approx(report.clean.probability_error, rel=1e-9)
+        if run.probability_error == pytest.approx(report.probability_error, rel=1e-9)
     }  # fmt: skip
     assert {"dry-impulses", "stalls", "resets"} <= harmless
     assert not harmless & {"mismatch", "input-gaussian", "score-impulses", "decode-margin"}
@@ -100,7 +100,8 @@ def test_too_little_agreement_with_float_fails():
     [
         ({"samples": 0}, "would check nothing"),
         ({"noise": ["static=1"]}, "noise must be one of"),
-        ({"noise": ["mismatch"]}, "written like mismatch=1"),
+        ({"samples": 2.5}, "whole number"),
+        ({"noise": "mismatch"}, "written like mismatch=1"),
         ({"noise": ["mismatch=0.001"]}, "changes no word"),
         ({"noise": ["stalls=1"]}, "from 0 to 0.95"),
         ({"min_agreement": 0.9}, "needs the float model"),

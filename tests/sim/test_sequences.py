@@ -38,7 +38,7 @@ def test_decisions_are_counted_by_sequence():
     noise = ["resets=6", "stalls=0.5"]
     report = cosimulate(fixed, ROWS, y, groups=GROUPS, reference=frames, noise=noise)
     assert (report.samples, report.mismatches) == (len(ROWS), 0)
-    assert (report.clean.accuracy, report.clean.agreement) == (7 / 8, 1)
+    assert (report.accuracy, report.agreement) == (7 / 8, 1)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ A frame is a string of bits, seven to a byte. Only its first byte has the top bi
 next frame is found whatever became of the last, and nothing needs escaping.
 """
 
-import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -64,8 +63,3 @@ class Bits:
 
 def wire_length(bits: int) -> int:
     return -(-bits // SEPTET)
-
-
-def split_frames(received: bytes) -> list[bytes]:
-    """From each start byte up to the next. Bytes before the first belong to no frame."""
-    return re.findall(rb"[\x80-\xff][\x00-\x7f]*", received)

@@ -4,27 +4,17 @@ import random
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Protocol
 
 from ginisvm.errors import CheckError
 
 from . import protocol
 from .frames import START, Bits
+from .port import Port
 from .protocol import ACCEPTED, HEADER, INBOX_BYTES, REFUSED, About, Request
 
 _WINDOW = INBOX_BYTES - len(protocol.hello().wire)  # there is always room to start again
 _MOST_STALE_BYTES = 1 << 16
 _MOST_STALE_FRAMES = 2 * INBOX_BYTES
-
-
-class Port(Protocol):
-    """The part of `serial.Serial` that is used. `read` returns nothing once it has timed out."""
-
-    @property
-    def in_waiting(self) -> int: ...
-    def read(self, size: int, /) -> bytes: ...
-    def write(self, data: bytes, /) -> object: ...
-    def close(self) -> None: ...
 
 
 class LinkError(CheckError):

@@ -41,7 +41,7 @@ def cosimulate(
     groups: Any = None,
     reference: Any = None,
     folding: Folding | None = None,
-    noise: Sequence[str] | None = None,
+    noise: str | Sequence[str] | None = None,
     samples: int = 100,
     noise_samples: int = 20,
     min_agreement: float | None = None,
@@ -82,6 +82,7 @@ def cosimulate(
     sequences = sequences.shuffled(np.random.default_rng(seed))
     rows, ends = sequences.order, None if groups is None else sequences.ends
     planner, noisy_rows = Planner(product, X, seed, guard_bits, ends), rows[:noise_samples]
+    noise = [noise] if isinstance(noise, str) else noise
     noisy = planner.usual(noisy_rows) if noise is None else planner.asked(noise, noisy_rows)
     cases = [planner.clean(rows[:samples]), *noisy]
 
@@ -114,7 +115,11 @@ def cosimulate(
     lanes = product.schedule.lanes
     report = SimReport(
         simulator=simulator,
-        clean=clean,
+        samples=clean.samples,
+        mismatches=sum(verdict.mismatches for verdict in verdicts),
+        agreement=clean.agreement,
+        probability_error=clean.probability_error,
+        accuracy=clean.accuracy,
         noise=tuple(runs),
         lanes=lanes,
         latency=latency,
@@ -135,8 +140,10 @@ def _check_request(
     min_agreement: float | None,
     reference: KernelMachine | None,
 ) -> None:
-    if min(n_rows, samples, noise_samples) < 1:
+    if 0 in (n_rows, samples, noise_samples):
         raise InputError("a simulation of no samples would check nothing")
+    check_range("samples", samples, 1, 10**9)
+    check_range("noise_samples", noise_samples, 1, 10**9)
     if y is not None and len(y) != n_rows:
         raise InputError(f"there are {n_rows} rows and {len(y)} labels")
     if min_agreement is not None and not 0 <= min_agreement <= 1:

@@ -1,7 +1,6 @@
 """What a co-simulation found."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from ginisvm.errors import CheckError
 
@@ -21,31 +20,20 @@ class RunReport:
 
 @dataclass(frozen=True, kw_only=True)
 class SimReport:
-    """The timing is measured in the clean run."""
+    """The `sim` object of `summary.json`. Unless it says otherwise, a figure is the clean run's."""
 
     simulator: str
-    clean: RunReport
+    samples: int
+    mismatches: int  # in all runs
+    agreement: float | None
+    probability_error: float | None
+    accuracy: float | None
     noise: tuple[RunReport, ...]
     lanes: int
     latency: int | None
     cycles_per_sample: float | None
     lane_utilization: float | None
     failures: tuple[str, ...]
-
-    @property
-    def samples(self) -> int:
-        return self.clean.samples
-
-    @property
-    def mismatches(self) -> int:
-        """In all runs."""
-        return sum(run.mismatches for run in (self.clean, *self.noise))
-
-    def summary(self) -> dict[str, Any]:
-        """The `sim` object of `summary.json`."""
-        fields = asdict(self)
-        clean = {k: v for k, v in fields.pop("clean").items() if k not in ("kind", "level")}
-        return fields | clean | {"mismatches": self.mismatches}
 
 
 class SimulationFailed(CheckError):

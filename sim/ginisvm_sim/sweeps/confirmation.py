@@ -1,6 +1,9 @@
 """A sample of the points, confirmed in the RTL."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +17,11 @@ from ginisvm.fixed.noise import NoEffect
 from ginisvm.fixed.widths import WIDTH_LIMITS
 
 from ..cosim.cosimulation import cosimulate
-from ..cosim.report import SimulationFailed
+from ..cosim.report import SimReport, SimulationFailed
 from .summary import point_of
 
-SAMPLES = 4  # rows a run: each passes every vector and weight through the datapath
-_MOST_SAMPLES = 256
+_SAMPLES = 4  # rows a run: each passes every vector and weight through the datapath
+_NOISY_SAMPLES = (_SAMPLES, 16, 64, 256)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,38 +55,25 @@ def confirm(
     reason: str, point: Point, fixed: FixedMachine, X: Any, *, simulator: str, out: Path | None
 ) -> Confirmation:
     """Damage to the memories is the very draw that the sweep scored for seed 0."""
-    noise = [] if point.damage is None else [f"{point.noise}={point.level!r}"]
-    rows, samples, mismatches, failure = SAMPLES, 0, 0, None
-    while True:
-        try:
-            report = cosimulate(
-                fixed,
-                X,
-                noise=noise,
-                samples=1 if noise else rows,
-                noise_samples=rows,
-                simulator=simulator,
-                out=out,
-            )
-        except NoEffect:  # faint noise on the inputs may miss so few rows
-            rows, noise = (rows * 4, noise) if rows < _MOST_SAMPLES else (SAMPLES, [])
-            point = point if noise else point.design
-            continue
-        except SimulationFailed as error:
-            report, failure = error.report, str(error)
-        except CheckError as error:  # a tool is missing or broke, and the results are still good
-            failure = str(error)
-            break
-        samples, mismatches = (
-            sum(r.samples for r in (report.clean, *report.noise)),
-            report.mismatches,
-        )
-        break
-    return Confirmation(
-        reason=reason,
-        point=point,
-        simulator=simulator,
-        samples=samples,
-        mismatches=mismatches,
-        failure=failure,
+    outcome = partial(Confirmation, reason=reason, simulator=simulator)
+    try:
+        report = _simulate(point, partial(cosimulate, fixed, X, simulator=simulator, out=out))
+    except SimulationFailed as error:
+        report = error.report
+    except CheckError as error:  # a tool is missing or broke, and the results are still good
+        return outcome(point=point, samples=0, mismatches=0, failure=str(error))
+    return outcome(
+        point=point if report.noise else point.design,
+        samples=report.samples + sum(run.samples for run in report.noise),
+        mismatches=report.mismatches,
+        failure=next(iter(report.failures), None),
     )
+
+
+def _simulate(point: Point, run: Callable[..., SimReport]) -> SimReport:
+    """Faint noise on the inputs may miss a few rows. If it misses many, the run is a clean one."""
+    if point.damage is not None:
+        for rows in _NOISY_SAMPLES:
+            with suppress(NoEffect):
+                return run(noise=f"{point.noise}={point.level!r}", samples=1, noise_samples=rows)
+    return run(noise=[], samples=_SAMPLES)

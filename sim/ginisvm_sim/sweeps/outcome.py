@@ -1,16 +1,18 @@
 """What a sweep found."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import pandas as pd
 
 from ginisvm.analysis.evaluation import Figures
 from ginisvm.analysis.points import Point
-from ginisvm.errors import CheckError
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.machine import KernelMachine
 
 from .confirmation import Confirmation
+from .plan import Plan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,17 @@ class Recommendation:
     fixed: FixedMachine
     validation: Figures  # its row of `Sweep.points`
     test: Figures  # the figures of results.csv, and `loss` against the best float model
+
+    def described(self, plan: Plan) -> dict[str, Any]:
+        """In plain values, as sweep.json has it."""
+        return {
+            "point": asdict(self.point),
+            "max_loss": plan.max_loss,
+            "tolerate": [str(noise) for noise in plan.tolerated],
+            "within_loss": self.within_loss,
+            "validation": _plain(self.validation),
+            "test": _plain(self.test),
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +51,5 @@ class Sweep:
         return [check.failure for check in self.confirmations if check.failure]
 
 
-class ConfirmationFailed(CheckError):
-    """The message is the first failure. `sweep` has the results all the same."""
-
-    def __init__(self, sweep: Sweep) -> None:
-        super().__init__(sweep.failures[0])
-        self.sweep = sweep
+def _plain(figures: Figures) -> dict[str, float | None]:
+    return {name: None if math.isnan(x) else float(f"{x:.8g}") for name, x in figures.items()}

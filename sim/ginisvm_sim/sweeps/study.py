@@ -2,16 +2,14 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from ginisvm.analysis.evaluation import Evaluator, Figures, Subject, damage
+from ginisvm.analysis.evaluation import Evaluator, Subject, damage
 from ginisvm.analysis.points import POINT_COLUMNS, Point
 from ginisvm.errors import InputError
 from ginisvm.files import write_whole
@@ -67,7 +65,7 @@ class Study:
         best.fixed.save(self._folder.path / RECOMMENDED)
         text = points.to_csv(index=False, float_format="%.8g", lineterminator="\n")
         write_whole(self._folder.path / POINTS, text)
-        self._folder.record(recommendation=_stored(best, plan))
+        self._folder.record(recommendation=best.described(plan))
         confirmations = self._confirm(best, points, test, failures_to)
         return Sweep(
             results=results,
@@ -159,17 +157,3 @@ def _digest(table: Table) -> str:
     cells = json.dumps(X.tolist()).encode() if X.dtype == object else X.astype("<f8").tobytes()
     names = [list(map(str, column)) for column in (table.y, table.groups) if column is not None]
     return hashlib.sha256(cells + json.dumps(names).encode()).hexdigest()
-
-
-def _stored(best: Recommendation, plan: Plan) -> dict[str, Any]:
-    def plain(figures: Figures) -> dict[str, float | None]:
-        return {name: None if math.isnan(x) else float(f"{x:.8g}") for name, x in figures.items()}
-
-    return {
-        "point": asdict(best.point),
-        "max_loss": plan.max_loss,
-        "tolerate": [str(noise) for noise in plan.tolerated],
-        "within_loss": best.within_loss,
-        "validation": plain(best.validation),
-        "test": plain(best.test),
-    }

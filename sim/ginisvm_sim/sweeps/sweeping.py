@@ -12,15 +12,16 @@ import pandas as pd
 from ginisvm.checks import check_range
 from ginisvm.errors import InputError
 from ginisvm.files import PathLike, locked
-from ginisvm.fixed.machine import check_hardware_size
+from ginisvm.fixed.limits import check_hardware_size
 from ginisvm.progress import Progress, silent
 from ginisvm.tables.scaling import fit_inputs
 from ginisvm.tables.splitting import hold_out, require_classes
 from ginisvm.tables.table import Table
 
 from ..simulators import require_simulator
-from .outcome import ConfirmationFailed, Sweep
+from .outcome import Sweep
 from .plan import Plan
+from .report import ConfirmationFailed, SweepReport
 from .study import Study
 from .workers import open_runner
 
@@ -35,7 +36,7 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
-) -> Sweep:
+) -> SweepReport:
     """Train on rows `X` with labels `y`, and score fixed-point models over the axes of `plan`.
 
     `plan` is a TOML file or the same as a mapping, such as
@@ -45,7 +46,7 @@ def sweep(
     Results are saved in the folder `out` as they come, and a later call resumes from them. Points
     run on `workers` processes, by default one a core, or on the Dask `scheduler` at that address.
 
-    Raises `CheckError`, with the results as `.sweep`, if a point is not confirmed in the RTL.
+    Raises `CheckError`, with the results as `.report`, if a point is not confirmed in the RTL.
     """
     settled, rows = Plan.of(plan), _as_table("X", X, y)
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
@@ -54,9 +55,15 @@ def sweep(
     outcome = sweep_tables(
         train, held, settled, out=out, workers=workers, scheduler=scheduler, progress=progress
     )
+    report = SweepReport(
+        results=outcome.results,
+        points=outcome.points,
+        recommendation=outcome.recommendation.described(settled),
+        fixed=outcome.recommendation.fixed,
+    )
     if outcome.failures:
-        raise ConfirmationFailed(outcome)
-    return outcome
+        raise ConfirmationFailed(outcome.failures[0], report)
+    return report
 
 
 def sweep_tables(

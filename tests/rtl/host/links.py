@@ -1,15 +1,27 @@
 """A bad cable, and a board in Python that is quick enough for thousands of faults."""
 
 import random
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from ginisvm_rtl.folding import Folding, Schedule
-from ginisvm_rtl.host.frames import Bits, split_frames
+from ginisvm_rtl.host.frames import Bits
 from ginisvm_rtl.host.identity import NO_IDENTITY, identity_of
 from ginisvm_rtl.host.loading import Build, row_fields, rows_of
 from ginisvm_rtl.host.protocol import HEADER, REFUSED, About, Kind, Request
+
+
+def split_frames(received: bytes) -> list[bytes]:
+    """From each start byte up to the next. Bytes before the first belong to no frame."""
+    return re.findall(rb"[\x80-\xff][\x00-\x7f]*", received)
+
+
+def check_answers(driver, fixed, X, groups=None):
+    wanted = fixed._decisions(X, groups)
+    for got, right in zip(driver.answers(X, groups=groups), wanted, strict=True):
+        assert np.array_equal(got, right)
 
 
 class Cable:

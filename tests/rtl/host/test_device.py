@@ -9,10 +9,11 @@ from ginisvm.errors import CheckError, InputError
 from ginisvm.fixed.matching import quantize_like
 from ginisvm.sequences.integration import integrate
 from ginisvm_rtl.host.device import Device
+from ginisvm_rtl.host.driver import Driver
 from ginisvm_rtl.host.identity import identity_of
 from ginisvm_rtl.host.protocol import INBOX_BYTES
 from tests.models import random_fixed, random_machine, random_rows
-from tests.rtl.host.links import Cable, PythonBoard
+from tests.rtl.host.links import Cable, PythonBoard, check_answers
 
 BUILT = random_fixed()
 X = random_rows(5, 60)
@@ -22,20 +23,19 @@ RETRAINED = quantize_like(random_machine(seed=5, n_vectors=6), X, BUILT)
 @pytest.mark.parametrize("seed", range(4))
 def test_a_bad_cable_never_gives_a_wrong_answer(seed):
     cable = Cable(0.004, seed)
-    with Device(PythonBoard(BUILT, RETRAINED, cable=cable), BUILT, retries=30) as device:
-        assert np.array_equal(device.predict_proba(X), BUILT.predict_proba(X))
-        device.load(RETRAINED)
-        device.set_decode_margin(2 * RETRAINED.decoder.decode_margin)
-        assert np.array_equal(device.predict_proba(X), device.fixed.predict_proba(X))
-    assert device.retried >= 5
+    with Driver(PythonBoard(BUILT, RETRAINED, cable=cable), BUILT, retries=30) as driver:
+        check_answers(driver, BUILT, X)
+        driver.load(RETRAINED)
+        driver.set_decode_margin(margin := 2 * RETRAINED.decoder.decode_margin)
+        check_answers(driver, RETRAINED.with_decode_margin(margin), X)
+    assert driver.retried >= 5
 
 
 def test_a_sequence_is_sent_again_from_its_start():
-    fixed, groups = integrate(BUILT), np.arange(len(X)) % 13
-    device = Device(PythonBoard(fixed, cable=Cable(0.003, 1)), fixed, retries=30)
-    wanted = fixed.predict_proba(X, groups=groups)
-    assert np.array_equal(device.predict_proba(X, groups=groups), wanted)
-    assert device.retried >= 3
+    fixed = integrate(BUILT)
+    driver = Driver(PythonBoard(fixed, cable=Cable(0.003, 1)), fixed, retries=30)
+    check_answers(driver, fixed, X, groups=np.arange(len(X)) % 13)
+    assert driver.retried >= 3
 
 
 @pytest.mark.parametrize("moment", [2, 3, 20, 95, 96, 97, 98])
@@ -89,9 +89,11 @@ def test_another_shape_is_refused_before_any_row_is_written():
 
 def test_requests_run_ahead_as_far_as_the_inbox_holds():
     board = PythonBoard(BUILT)
-    device, before = Device(board, BUILT), board.requests
     ahead = []
-    device._progress = lambda task, done, total: ahead.append(board.requests - before - done + 1)
+    device = Device(
+        board, BUILT, progress=lambda task, done, total: ahead.append(board.requests - done + 1)
+    )
+    board.requests = 0
     device.predict(X)
     assert INBOX_BYTES - 30 < max(ahead) * 11 <= INBOX_BYTES  # a sample's frame has 11 bytes
     assert device.predict_proba(X[:0]).shape == (0, 3)
@@ -110,7 +112,7 @@ def test_something_else_on_the_port_is_given_up_on(says, complaint):
     port = PythonBoard(BUILT)
     port.read = lambda size: says()
     with pytest.raises(CheckError, match=complaint):
-        Device(port, BUILT, retries=1)
+        Driver(port, BUILT, retries=1)
 
 
 def test_ports_that_cannot_be_used(tmp_path):
@@ -123,6 +125,6 @@ def test_ports_that_cannot_be_used(tmp_path):
         Device(tmp_path / "file", random_machine())
     ends = os.openpty()
     with pytest.raises(CheckError, match="does not reply in time"):
-        Device(os.ttyname(ends[1]), BUILT, timeout=0.01, retries=1)
+        Device(os.ttyname(ends[1]), BUILT, timeout=0.01)
     for end in ends:
         os.close(end)

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ginisvm_rtl.host import protocol
-from ginisvm_rtl.host.frames import Bits, split_frames
+from ginisvm_rtl.host.frames import Bits
 from ginisvm_rtl.host.identity import identity_of
 from ginisvm_rtl.host.protocol import About, Kind, Request
 from tests.models import random_fixed
-from tests.rtl.host.links import Cable
+from tests.rtl.host.links import Cable, split_frames
 
 
 def test_the_frames_in_the_manual():
@@ -67,7 +67,7 @@ def test_the_identity_follows_every_weight_but_not_the_margin():
     fixed = random_fixed()
     weights = fixed.weights.copy()
     weights[0, 0] ^= 1
-    assert identity_of(fixed.with_memories(weights=weights)) != identity_of(fixed)
+    assert identity_of(replace(fixed, weights=weights)) != identity_of(fixed)
     softer = fixed.with_decode_margin(2 * fixed.decoder.decode_margin)
     assert identity_of(softer) == identity_of(fixed)
 

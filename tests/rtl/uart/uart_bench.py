@@ -12,13 +12,13 @@ from cocotbext.uart import UartSink, UartSource
 
 from ginisvm.storage.model_file import load
 from ginisvm_rtl.host import protocol
-from ginisvm_rtl.host.device import Device
-from ginisvm_rtl.host.frames import Bits, split_frames
+from ginisvm_rtl.host.driver import Driver
+from ginisvm_rtl.host.frames import Bits
 from ginisvm_rtl.host.identity import NO_IDENTITY, identity_of
 from ginisvm_rtl.host.protocol import REFUSED, About, Kind, Request
 from ginisvm_sim.virtual_board.pins import CYCLE_NS, SerialPins
 from tests.models import random_rows
-from tests.rtl.host.links import Cable
+from tests.rtl.host.links import Cable, check_answers, split_frames
 
 BUILT = load("built.npz")
 DIVISOR = int(os.environ["DIVISOR"])
@@ -75,19 +75,13 @@ async def about_of(pins):
     return About.from_bits(protocol.hello().read_reply(reply))
 
 
-def check_answers(device, groups=None):
-    wanted = device.fixed._decisions(X, groups)
-    for got, right in zip(device.answers(X, groups=groups), wanted, strict=True):
-        assert np.array_equal(got, right)
-
-
 @cocotb.test()
 async def answers(dut):
     port = SimulatedPort(await started(dut))
 
     def drive():
-        device = Device(port, BUILT, retries=0)
-        check_answers(device, np.arange(len(X)) % 3 if BUILT.integration else None)
+        driver = Driver(port, BUILT, retries=0)
+        check_answers(driver, BUILT, X, np.arange(len(X)) % 3 if BUILT.integration else None)
 
     await bridge(drive)()
 
@@ -98,9 +92,9 @@ async def bad_cable(dut):
     port = SimulatedPort(await started(dut), cable)
 
     def drive():
-        device = Device(port, BUILT, retries=20)
-        while device.retried < 3:
-            check_answers(device, np.arange(len(X)) // 3 if BUILT.integration else None)
+        driver = Driver(port, BUILT, retries=20)
+        while driver.retried < 3:
+            check_answers(driver, BUILT, X, np.arange(len(X)) // 3 if BUILT.integration else None)
 
     await bridge(drive)()
 
@@ -110,11 +104,11 @@ async def new_weights(dut):
     pins, retrained = await started(dut), load("retrained.npz")
 
     def drive():
-        device = Device(SimulatedPort(pins), retrained, load=True, retries=0)
-        check_answers(device)
+        driver = Driver(SimulatedPort(pins), retrained, load=True, retries=0)
+        check_answers(driver, retrained, X)
         if hasattr(retrained.decoder, "gain"):
-            device.set_decode_margin(retrained.decoder.decode_margin / 3)
-            check_answers(device)
+            driver.set_decode_margin(margin := retrained.decoder.decode_margin / 3)
+            check_answers(driver, retrained.with_decode_margin(margin), X)
 
     await bridge(drive)()
     await pins.reset()

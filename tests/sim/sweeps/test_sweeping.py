@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,15 +42,18 @@ def test_seeds_are_different_models_even_without_noise(finished):
 def test_the_saved_recommendation_scores_what_was_reported(finished):
     out, found = finished
     model = load(out / "recommended.npz")
-    assert model.vector_format.bits == found.recommendation.point.vector_bits
-    assert np.mean(model.predict(TEST.X) == TEST.y) == found.recommendation.test["accuracy"]
+    assert model.vector_format.bits == found.recommendation["point"]["vector_bits"]
+    assert np.mean(model.predict(TEST.X) == TEST.y) == pytest.approx(
+        found.recommendation["test"]["accuracy"]
+    )
+    assert json.loads((out / "sweep.json").read_text())["recommendation"] == found.recommendation
 
 
 def test_test_rows_have_no_say(finished, tmp_path):
     plan = {"bits": [2, 4, 8], "noise": "mismatch=1,bit-flips=0.01", "seeds": 3, "gamma": 0.5}
     wrong = TEST.X * 3, (TEST.y + 1) % 3
     found = sweep(TRAIN.X, TRAIN.y, plan | {"confirm": 0}, test=wrong, out=tmp_path, workers=1)
-    assert found.recommendation.test["accuracy"] < 0.7
+    assert found.recommendation["test"]["accuracy"] < 0.7
     for name in ("results.csv", "recommended.npz"):
         assert contents(tmp_path)[name] == contents(finished[0])[name]
 
@@ -101,7 +106,7 @@ def test_hardware_that_differs_fails_the_sweep_but_keeps_its_results(
     monkeypatch.setattr(Case, "_pokes", lambda case: pokes(case) | {"table": [(0, 0), (1, 0)]})
     with pytest.raises(CheckError, match="differs") as failure:
         run_sweep(trained, {"bits": 3, "seeds": 1, "confirm": 1})
-    assert failure.value.sweep.confirmations[0].mismatches
+    assert len(failure.value.report.results) == 1
     assert len(pd.read_csv(trained / "results.csv")) == 1
     assert "confirmed" not in (trained / "sweep.json").read_text()
 
@@ -110,9 +115,9 @@ def test_a_data_frame_with_text_gaps_and_two_named_classes():
     frame = pd.DataFrame({"length": X[:100, 2], "shape": np.where(X[:100, 1] > 3, "wide", None)})
     frame.loc[::9, "length"] = np.nan
     plan = {"bits": 8, "seeds": 1, "confirm": 0, "kernel": "linear"}
-    best = sweep(frame, np.array(["b", "a"])[y[:100]], plan, workers=1).recommendation
-    assert best.test["accuracy"] > 0.8
-    assert best.fixed.predict(frame[["shape", "length"]])[1] == "b"
+    found = sweep(frame, np.array(["b", "a"])[y[:100]], plan, workers=1)
+    assert found.recommendation["test"]["accuracy"] > 0.8
+    assert found.fixed.predict(frame[["shape", "length"]])[1] == "b"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,178 @@
+"""Conversations with a board, each carried on through lost and damaged frames."""
+
+from collections.abc import Callable, Iterator
+from os import PathLike, fspath
+from typing import Any, Self
+
+import numpy as np
+
+from ginisvm.arrays import Ints
+from ginisvm.errors import CheckError, InputError
+from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
+from ginisvm.fixed.machine import FixedMachine
+from ginisvm.progress import Progress, silent
+from ginisvm.sequences.integration import sequences_for
+
+from . import protocol
+from .frames import Bits
+from .identity import NO_IDENTITY, identity_of
+from .link import Link, LinkError
+from .loading import BUILD_BITS, Build, row_fields, rows_of
+from .port import DEFAULT_TIMEOUT, Port, open_port
+from .protocol import DEFAULT_BAUD, IDENTITY_BITS, About, Kind, Request
+
+
+class Driver:
+    """Connects at once, and raises `CheckError` unless the board holds `fixed`.
+
+    `port` is a device's name, or an open port. With `load`, `fixed` is first written
+    to the board, whatever it holds. After `timeout` seconds of silence, or any damaged frame, the
+    driver starts again where it was; it gives up after `retries` such attempts without progress.
+    """
+
+    def __init__(
+        self,
+        port: str | PathLike[str] | Port,
+        fixed: FixedMachine,
+        *,
+        baud: int = DEFAULT_BAUD,
+        timeout: float = DEFAULT_TIMEOUT,
+        retries: int = 4,
+        load: bool = False,
+        progress: Progress = silent,
+    ) -> None:
+        self.fixed = _quantized(fixed)
+        self.retried = 0
+        """How often it has had to start again. A sound cable leaves this at zero."""
+        self._retries, self._progress = retries, progress
+        self._name = "the port" if isinstance(port, Port) else fspath(port)
+        self._port = port if isinstance(port, Port) else open_port(self._name, baud, timeout)
+        self._link = Link(self._port)
+        self._about: About
+        try:
+            if load:
+                self.load(fixed)
+            else:
+                self._persist(self._connect)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._port.close()
+
+    def answers(self, X: Any, *, groups: Any = None) -> tuple[Ints, Ints]:
+        """The core's labels and values: for each row, or for each sequence in `groups`."""
+        codes, bits = self.fixed.encode(X), self.fixed.input_format.bits
+        sequences = sequences_for(self.fixed.integration, groups, len(codes))
+        codes, ends = codes[sequences.order], sequences.ends.tolist()
+        answers: list[protocol.Answer] = []
+        answered = 0  # rows of whole sequences: starting again empties the core's sums
+
+        def ask() -> Iterator[None]:
+            nonlocal answered
+            if not self._link.in_step:
+                self._connect()
+            rows = range(answered, len(codes))
+            requests = (
+                protocol.sample(codes[row].tolist(), bits, self._about, user=ends[row])
+                for row in rows
+            )
+            for payload, row in zip(self._link.exchange(requests), rows, strict=True):
+                self._progress("asking the board", row + 1, len(codes))
+                if ends[row]:
+                    answers.append(protocol.read_answer(payload, self._about))
+                    answered = row + 1
+                    yield
+
+        self._persist(ask)
+        labels = np.array([answer.label for answer in answers], np.int64)
+        values = np.array([answer.values for answer in answers], np.int64)
+        return labels, values.reshape(-1, self._about.n_values)
+
+    def set_decode_margin(self, decode_margin: float) -> None:
+        self.fixed = self.fixed.with_decode_margin(decode_margin)
+        self._persist(self._connect)
+
+    def load(self, fixed: FixedMachine) -> None:
+        identity = identity_of(_quantized(fixed))
+        rows: list[Request] = []
+        written = 0
+
+        def write() -> Iterator[None]:
+            nonlocal written
+            about = self._link.hello()
+            if not about.writable:
+                raise InputError(f"the core on {self._name} was not built to take new weights")
+            rows[:] = rows or self._row_requests(fixed)
+            if written == len(rows) and about.identity == identity:
+                return
+            if about.identity != NO_IDENTITY:  # it may have been switched off and on meanwhile
+                written = 0
+            for _ in self._link.exchange(rows[written:]):
+                written += 1
+                self._progress("loading the model", written, len(rows))
+                yield
+            self._ask(Request(Kind.IDENTITY, Bits(identity, IDENTITY_BITS)))
+
+        self._persist(write)
+        self.fixed = fixed
+        self._persist(self._connect)
+
+    def _row_requests(self, fixed: FixedMachine) -> list[Request]:
+        build = Build.from_bits(self._ask(Request(Kind.SHAPE, reply_bits=BUILD_BITS)))
+        images = build.images(fixed)
+        widths = row_fields(images).values()
+        return [
+            Request(Kind.ROW, Bits.of(zip(row, widths, strict=True))) for row in rows_of(images)
+        ]
+
+    def _connect(self) -> None:
+        """A board that was reset refuses all else, so none can change its model unnoticed."""
+        self._about = about = self._link.hello()
+        if about.identity == NO_IDENTITY:
+            raise CheckError(f"the board on {self._name} holds half a model: load one again")
+        if about.identity != (wanted := identity_of(self.fixed)):
+            raise CheckError(
+                f"the board on {self._name} holds the model {about.identity:08x}, not this one, "
+                f"{wanted:08x}: {'load' if about.writable else 'build and program'} it first"
+            )
+        if isinstance(decoder := self.fixed.decoder, FixedWaterFilling):
+            self._ask(Request(Kind.GAIN, Bits(decoder.gain.factor, about.gain_bits)))
+
+    def _ask(self, request: Request) -> Bits:
+        [payload] = self._link.exchange([request])
+        return payload
+
+    def _persist(self, work: Callable[[], Iterator[None] | None]) -> None:
+        """Run `work` until it finishes. It may yield whenever it has made lasting progress."""
+        failures = 0
+        while True:
+            try:
+                for _ in work() or ():
+                    failures = 0
+                return
+            except LinkError as error:
+                if (failures := failures + 1) > self._retries:
+                    raise CheckError(
+                        f"gave up on the board on {self._name}: {error}. "
+                        "Check the port, the baud rate and the bitstream"
+                    ) from None
+                self.retried += 1
+            except OSError as error:
+                raise CheckError(f"lost the board on {self._name}: {error}") from None
+            except BaseException:
+                self._link.in_step = False
+                raise
+
+
+def _quantized(fixed: object) -> FixedMachine:
+    if not isinstance(fixed, FixedMachine):
+        raise InputError(f"a board holds a quantized model, not {type(fixed).__name__}")
+    return fixed
