@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Floats, frozen
 from .errors import InputError
+from .kernels import is_sparse
 from .storage.registry import stored
 from .tables.encoding import Categories, are_numbered, encode, feature_count
 
@@ -101,7 +102,7 @@ class InputSteps:
                 if name.strip() not in by_name:
                     raise InputError(f"the rows lack the model's column {name!r}")
             X = X[[by_name[name.strip()] for name in self.names]]
-        if hasattr(X, "toarray"):
+        if is_sparse(X):
             X = X.toarray()
         try:
             cells = np.asarray(X, dtype=None if self.categories is None else object)

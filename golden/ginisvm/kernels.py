@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .arrays import Floats
+from .checks import check_choice, check_range
 from .errors import InputError
 from .storage.registry import stored
 
@@ -38,12 +38,10 @@ class Kernel:
     coef0: float = 0.0
 
     def __post_init__(self) -> None:
-        if self.kind not in KERNELS:
-            raise InputError(f"the kernel must be one of {', '.join(KERNELS)}, not {self.kind!r}")
+        check_choice("the kernel", self.kind, KERNELS)
         if not 0 <= self.gamma < math.inf:
             raise InputError(f"gamma must be finite and not negative, not {self.gamma}")
-        if not isinstance(self.degree, Integral) or not 0 <= self.degree <= _MAX_DEGREE:
-            raise InputError(f"the degree must be a whole number from 0 to {_MAX_DEGREE}")
+        check_range("the degree", self.degree, 0, _MAX_DEGREE)
         if not math.isfinite(self.coef0):
             raise InputError(f"coef0 must be finite, not {self.coef0}")
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.multiclass import OneVsRestClassifier
@@ -13,22 +14,28 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 from sklearn.utils.validation import check_is_fitted
 
-from ..arrays import Labels
+from ..arrays import Floats, Labels
 from ..decoders.base import Decoder
 from ..decoders.code_voting import CodeVoting, one_vs_one
+from ..decoders.foreign_platt import NormalizedSigmoids, PairwiseCoupling
 from ..decoders.largest_score import LargestScore
 from ..decoders.signed_score import SignedScore
 from ..errors import InputError
 from ..inputs import InputSteps
-from ..kernels import Kernel, dense
-from ..learners.expansions import Expansion, svm_expansion, svm_kernel
+from ..kernels import KERNELS, Kernel, dense
 from ..machine import KernelMachine
+from .libsvm_weights import unpacked
 from .linear import folded
-from .probabilities import NormalizedSigmoids, PairwiseCoupling
 from .scalers import SCALERS, chained, scaler_steps
 
 _KERNEL_SVMS = (SVC, NuSVC, SVR, NuSVR, OneClassSVM)
 _LINEAR_SVMS = (LinearSVC, LinearSVR)
+
+
+class _Expansion(NamedTuple):
+    vectors: Floats  # (n_vectors, n_features)
+    weights: Floats  # (n_scores, n_vectors)
+    intercepts: Floats  # (n_scores,)
 
 
 def from_estimator(model: Any) -> KernelMachine:
@@ -42,7 +49,7 @@ def from_estimator(model: Any) -> KernelMachine:
     if isinstance(model, OneVsRestClassifier):
         return _from_one_vs_rest(model)
     if isinstance(model, _KERNEL_SVMS):
-        return folded(_machine(model, svm_kernel(model), svm_expansion(model), _decoder(model)))
+        return _from_kernel_svm(model)
     if isinstance(model, _LINEAR_SVMS):
         return _from_linear(model)
     raise InputError(
@@ -76,10 +83,21 @@ def _flat_steps(step: Any) -> list[Any]:
     return [] if step in (None, "passthrough") else [step]
 
 
+def _from_kernel_svm(svm: Any) -> KernelMachine:
+    if svm.kernel not in KERNELS:
+        name = svm.kernel if isinstance(svm.kernel, str) else "callable"
+        raise InputError(f"the {name} kernel has no hardware; use one of {', '.join(KERNELS)}")
+    # What gamma="scale" came to is kept nowhere else.
+    kernel = Kernel(svm.kernel, float(svm._gamma), int(svm.degree), float(svm.coef0))
+    weights = unpacked(dense(svm.dual_coef_), svm.n_support_)
+    expansion = _merged(dense(svm.support_vectors_), weights, svm.intercept_)
+    return folded(_machine(svm, kernel, expansion, _decoder(svm)))
+
+
 def _from_linear(model: Any) -> KernelMachine:
     vectors = np.atleast_2d(dense(model.coef_))
     count = len(vectors)
-    expansion = Expansion(vectors, np.eye(count), np.broadcast_to(model.intercept_, count))
+    expansion = _Expansion(vectors, np.eye(count), np.broadcast_to(model.intercept_, count))
     decoder = SignedScore() if count == 1 else LargestScore()
     return _machine(model, Kernel("linear"), expansion, decoder)
 
@@ -88,27 +106,31 @@ def _from_one_vs_rest(model: OneVsRestClassifier) -> KernelMachine:
     if model.multilabel_:
         raise InputError("a multilabel model cannot be imported: the core gives each row one label")
     first, *others = parts = [from_estimator(part) for part in model.estimators_]
-    if not all(isinstance(part.decoder, SignedScore) for part in parts):
+    platts = [part.decoder.platt for part in parts if isinstance(part.decoder, SignedScore)]
+    if len(platts) < len(parts):
         raise InputError(
             "one-vs-rest is imported over SVMs only: train this learner on all classes"
         )
     if any(part.kernel != first.kernel or not _alike(part.inputs, first.inputs) for part in others):
         raise InputError("the one-vs-rest machines differ in kernel or scaling, and cannot be one")
-    platts = [getattr(part.decoder, "platt", None) for part in parts]
     decoder: Decoder = SignedScore(platt=platts[0])
     if others:
         sigmoids = [(platt.slopes, platt.offsets) for platt in platts if platt]
         decoder = LargestScore(platt=NormalizedSigmoids(*np.hstack(sigmoids)) if sigmoids else None)
-    return replace(first, **_side_by_side(parts)._asdict(), decoder=decoder, classes=model.classes_)
+    expansion = _merged(
+        np.vstack([part.vectors for part in parts]),
+        block_diag(*(part.weights for part in parts)),
+        np.concatenate([part.intercepts for part in parts]),
+    )
+    return replace(first, **expansion._asdict(), decoder=decoder, classes=model.classes_)
 
 
-def _side_by_side(parts: Sequence[KernelMachine]) -> Expansion:
-    """Machines of one score each. A vector that several of them use is stored once."""
-    vectors, column = np.unique(np.vstack([p.vectors for p in parts]), axis=0, return_inverse=True)
-    row = np.repeat(np.arange(len(parts)), [len(part.vectors) for part in parts])
-    weights = np.zeros((len(parts), len(vectors)))
-    np.add.at(weights, (row, column.ravel()), np.concatenate([part.weights[0] for part in parts]))
-    return Expansion(vectors, weights, np.concatenate([part.intercepts for part in parts]))
+def _merged(vectors: Floats, weights: Floats, intercepts: Floats) -> _Expansion:
+    """The same scores, with a vector that occurs more than once stored once."""
+    distinct, column = np.unique(vectors, axis=0, return_inverse=True)
+    sums = np.zeros((len(distinct), len(weights)))
+    np.add.at(sums, column.ravel(), weights.T)
+    return _Expansion(distinct, sums.T, intercepts)
 
 
 def _decoder(svm: Any) -> Decoder:
@@ -127,7 +149,7 @@ def _decoder(svm: Any) -> Decoder:
     return CodeVoting(one_vs_one(len(svm.classes_)), platt=platt)
 
 
-def _machine(model: Any, kernel: Kernel, expansion: Expansion, decoder: Decoder) -> KernelMachine:
+def _machine(model: Any, kernel: Kernel, expansion: _Expansion, decoder: Decoder) -> KernelMachine:
     names = getattr(model, "feature_names_in_", None)
     return KernelMachine(
         inputs=replace(InputSteps.identity(model.n_features_in_), names=names),

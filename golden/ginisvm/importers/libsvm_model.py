@@ -1,25 +1,24 @@
 """The model file that LIBSVM's `svm-train` writes: a header, `SV`, then a line for each vector."""
 
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Labels
 from ..decoders.base import Decoder
 from ..decoders.code_voting import CodeVoting, one_vs_one
+from ..decoders.foreign_platt import PairwiseCoupling
 from ..decoders.platt import Platt
 from ..decoders.signed_score import SignedScore
 from ..errors import InputError
 from ..inputs import InputSteps
 from ..kernels import Kernel
-from ..learners.expansions import svm_weights
 from ..machine import KernelMachine
 from ..tables.limits import MAX_CLASSES, MAX_ROWS, most_unpacked
 from .libsvm_ranges import Ranges
 from .libsvm_text import Line, lines_of
+from .libsvm_weights import unpacked
 from .linear import folded
-from .probabilities import PairwiseCoupling
 
 _CLASSIFIERS = ("c_svc", "nu_svc")
 _TYPES = (*_CLASSIFIERS, "one_class", "epsilon_svr", "nu_svr")
@@ -87,7 +86,7 @@ def parse_model(
         labels = np.array(header.wholes("label", *_INT_RANGE, n_classes))
         # A lone score is positive for the greater label, as in every other two-class machine.
         sign = -1 if n_classes == 2 and labels[0] < labels[1] else 1
-        weights = sign * svm_weights(SimpleNamespace(dual_coef_=weights, n_support_=sizes))
+        weights = sign * unpacked(weights, sizes)
         intercepts, classes = sign * intercepts, np.sort(labels)
         decoder = _signed(header, sign) if n_classes == 2 else _voting(header, labels)
 

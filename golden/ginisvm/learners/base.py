@@ -1,17 +1,19 @@
 """What every estimator shares: reading its input, choosing its kernel, and predicting."""
 
 import sys
+import warnings
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..arrays import Floats, Labels
-from ..checks import check_positive
+from ..arrays import Floats, Ints, Labels
+from ..checks import check_positive, check_range
 from ..decoders.base import Decoder
 from ..errors import InputError
 from ..inputs import InputSteps
@@ -21,6 +23,7 @@ from ..progress import Progress, silent
 from .examples import Targets, read_targets, sample_weights
 
 _MAX_DENSE_CELLS = 1 << 24  # sparse support vectors beyond this stay sparse
+_MAX_ITER = 2**31 - 1  # LIBSVM counts in 32 bits
 
 
 class KernelClassifier(ClassifierMixin, BaseEstimator):
@@ -34,8 +37,10 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
     coef0: float
     tol: float
     cache_size: float
-    class_weight: Any
+    max_iter: int | None
     verbose: bool | Progress
+
+    _takes_soft_labels = False
 
     def decision_function(self, X: Any) -> Floats:
         """Shape (n, n_classes). For two classes (n,), positive for the second."""
@@ -66,13 +71,20 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         sparse = self.kernel != "precomputed" and "csr"
         return validate_data(self, X, reset=reset, accept_sparse=sparse, dtype=np.float64)
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Targets]:
-        for name in ("C", "tol", "cache_size"):
-            check_positive(name, getattr(self, name))
+    def _check_settings(self) -> None:
+        check_positive("C", self.C)
+        check_positive("tol", self.tol)
+        check_positive("cache_size", self.cache_size)
+        if self.max_iter is not None:
+            check_range("max_iter", self.max_iter, 1, _MAX_ITER)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> tuple[Rows, Targets]:
         if y is None:
             raise InputError("training requires y to be passed, but the target y is None")
         X = self._rows(X, reset=True)
-        targets = read_targets(y, sample_weight, self.class_weight)
+        targets = read_targets(y, sample_weight, class_weight)
+        if not self._takes_soft_labels and targets.shares.max(axis=1).min() < 1:
+            raise InputError(f"{type(self).__name__} takes no soft labels; GiniSVC does")
         if X.shape[0] != len(targets.shares):
             raise InputError(f"X has {X.shape[0]} rows, but y has {len(targets.shares)}")
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
@@ -120,17 +132,29 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
             classes=classes,
         )
 
-    def _keep(self, machine: KernelMachine, X: Rows, weights: Floats) -> None:
+    def _support(self, X: Rows, weights: Floats) -> tuple[Ints, Rows]:
+        support = np.flatnonzero(weights.any(axis=1))
+        return support, np.empty((0, 0)) if self.kernel == "precomputed" else X[support]
+
+    def _keep(self, machine: KernelMachine, support: Ints, vectors: Rows) -> None:
         self.machine_, self.classes_ = machine, machine.classes.copy()
-        self.support_ = np.flatnonzero(weights.any(axis=1))
-        precomputed = self.kernel == "precomputed"
-        self.support_vectors_ = np.empty((0, 0)) if precomputed else X[self.support_]
+        self.support_, self.support_vectors_ = support, vectors
         self.dual_coef_, self.intercept_ = machine.weights, machine.intercepts
 
     def _progress(self) -> Progress:
         if callable(self.verbose):
             return self.verbose
         return _printer(type(self).__name__) if self.verbose else silent
+
+
+def warn_if_stopped_early(gap: float, tol: float, rounds: int) -> None:
+    if gap > tol:
+        warnings.warn(
+            f"training stopped after {rounds} rounds at a duality gap of {gap:.2g}, above "
+            f"tol={tol:g}: scale the features to [-1, 1], lower C, or raise max_iter",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
 
 
 def signed_if_binary(scores: Floats) -> Floats:
@@ -154,7 +178,9 @@ def _printer(name: str) -> Progress:
 
     def report(task: str, done: int, total: int) -> None:
         nonlocal last
-        if last != (last := f"{name}: {task}, {done} of {total}"):
-            print(last, file=sys.stderr)
+        line = f"{name}: {task}, {done} of {total}"
+        if line != last:
+            print(line, file=sys.stderr)
+        last = line
 
     return report

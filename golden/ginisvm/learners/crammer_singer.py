@@ -4,7 +4,6 @@ from typing import Any
 
 from ..arrays import Floats
 from ..decoders.largest_score import LargestScore
-from ..errors import InputError
 from ..kernels import KernelFunction, Rows
 from ..progress import Progress
 from ..solvers.potentials import Quadratic
@@ -18,6 +17,8 @@ class CrammerSingerSVC(DualClassifier):
     Parameters and attributes are those of `GiniSVC`, without the margins and the paper's solvers.
     It gives no probabilities and, like the original, has no intercept unless one is asked for.
     """
+
+    _takes_soft_labels = False
 
     def __init__(
         self,
@@ -47,8 +48,6 @@ class CrammerSingerSVC(DualClassifier):
         self.verbose = verbose
 
     def _potential(self, shares: Floats) -> Quadratic:
-        if shares.max(axis=1).min() < 1:
-            raise InputError("CrammerSingerSVC takes no soft labels; GiniSVC does")
         return Quadratic(curvature=0.0, tilt=shares)
 
     def _score_noise(self) -> float:

@@ -3,7 +3,6 @@
 import math
 import warnings
 from contextlib import nullcontext
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..arrays import Floats, Ints
 from ..decoders.base import Decoder
-from ..errors import InputError
 from ..kernels import LARGE_MATRIX, HostKernel, Kernel, KernelFunction, Rows, Tiles
 from ..progress import Progress
 from ..solvers.automatic import Automatic
@@ -20,14 +18,14 @@ from ..solvers.frame import Solver, solve
 from ..solvers.potentials import Potential
 from ..solvers.problem import Problem
 from ..threads import all_cores, one_core
-from .base import KernelClassifier
+from .base import KernelClassifier, warn_if_stopped_early
 from .examples import Targets
 
 
 class DualClassifier(KernelClassifier):
     """Fitted, it also has `duality_gap_`, relative to the primal, and `n_iter_`."""
 
-    margin: float = 1.0
+    _takes_soft_labels = True
 
     def __init__(
         self,
@@ -59,22 +57,21 @@ class DualClassifier(KernelClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """X is (n, n_features), dense or sparse; y is (n,) labels or (n, n_classes) soft labels."""
         self._check_settings()
-        X, targets = self._read(X, y, sample_weight)
+        X, targets = self._read(X, y, sample_weight, self.class_weight)
         self._train(X, self._kernel_for(X, sample_weight), targets)
-        if self.duality_gap_ > self.tol:
-            _warn(
-                f"training stopped after {self.n_iter_} rounds at a duality gap of "
-                f"{self.duality_gap_:.2g}, above tol={self.tol:g}: "
-                "scale the features to [-1, 1], lower C, or raise max_iter"
-            )
+        warn_if_stopped_early(self.duality_gap_, self.tol, self.n_iter_)
         return self
 
     def _train(self, X: Rows, kernel: KernelFunction | None, targets: Targets) -> None:
         weights, intercepts, gap, rounds = self._solve(X, kernel, targets)
         decoder = self._decoder(X, kernel, targets)
         machine = self._machine(X, kernel, weights, intercepts, decoder, targets.classes)
-        self._keep(machine, X, weights)
+        self._keep(machine, *self._support(X, weights))
         self.duality_gap_, self.n_iter_ = gap, rounds
+
+    @property
+    def _margin(self) -> float:
+        return 1.0
 
     def _potential(self, shares: Floats) -> Potential:
         raise NotImplementedError
@@ -92,18 +89,12 @@ class DualClassifier(KernelClassifier):
         """The rounding error, in one row's share of a score, that the gap would hardly notice."""
         return math.sqrt(self.tol) / 100
 
-    def _check_settings(self) -> None:
-        if self.max_iter is not None and (
-            not isinstance(self.max_iter, Integral) or self.max_iter < 1
-        ):
-            raise InputError(f"max_iter must be None or at least 1, not {self.max_iter!r}")
-
     def _solve(
         self, X: Rows, kernel: KernelFunction | None, targets: Targets
     ) -> tuple[Floats, Floats, float, int]:
         """λ for every row, the intercepts, the relative gap and the rounds taken."""
         rows = np.flatnonzero(targets.weights)
-        shares, costs = targets.shares[rows], self.C / self.margin * targets.weights[rows]
+        shares, costs = targets.shares[rows], self.C / self._margin * targets.weights[rows]
         threaded = isinstance(kernel, Kernel) and len(rows) ** 2 >= LARGE_MATRIX
         with all_cores() if threaded else nullcontext(one_core) as for_each:
             cache = KernelCache(
@@ -127,12 +118,13 @@ class DualClassifier(KernelClassifier):
                 progress=self._progress(),
             )
         if cache.diagonal.max() < 1e-8 * cache.shift.max() and abs(X[1:] - X[:-1]).max() > 0:
-            _warn("the kernel hardly tells the rows apart: scale the features to [-1, 1]")
+            message = "the kernel hardly tells the rows apart: scale the features to [-1, 1]"
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         weights = np.zeros_like(targets.shares)
         weights[rows] = problem.weights(solution.P)
         intercepts = solution.intercepts - cache.shift @ weights[rows]
         intercepts -= intercepts.mean()
-        return self.margin * weights, self.margin * intercepts, solution.gap, rounds
+        return self._margin * weights, self._margin * intercepts, solution.gap, rounds
 
 
 def _tiles(X: Rows, kernel: KernelFunction | None, rows: Ints, error: float) -> Tiles:
@@ -141,7 +133,3 @@ def _tiles(X: Rows, kernel: KernelFunction | None, rows: Ints, error: float) -> 
     if isinstance(kernel, Kernel):
         return cheapest_tiles(kernel, X[rows], error)
     return HostKernel(kernel, X[rows]).tiles(X[rows], None)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from ..arrays import Floats
-from ..checks import check_positive
+from ..checks import check_choice, check_positive
 from ..decoders.water_filling import WaterFilling, water_fill
 from ..errors import InputError
 from ..kernels import Kernel, KernelFunction, Rows
@@ -22,8 +22,6 @@ from ..solvers.smo import Smo
 from .calibration import best_scale, stratified_folds
 from .dual import DualClassifier
 from .examples import Targets
-
-_CHOICES = {"solver": ("auto", "smo", "growth"), "selection": ("greedy", "random")}
 
 
 class GiniSVC(DualClassifier):
@@ -105,14 +103,17 @@ class GiniSVC(DualClassifier):
         """Shape (n, n_classes). Classes far behind the best get exactly zero."""
         return self._probabilities(X)
 
+    @property
+    def _margin(self) -> float:
+        return self.margin
+
     def _check_settings(self) -> None:
         super()._check_settings()
         check_positive("margin", self.margin)
         if self.decode_margin not in (None, "cv"):
             check_positive("decode_margin, unless None or 'cv',", self.decode_margin)
-        for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        check_choice("solver", self.solver, ("auto", "smo", "growth"))
+        check_choice("selection", self.selection, ("greedy", "random"))
         if self.solver == "growth" and self.fit_intercept:
             warnings.warn(
                 "solver='growth' has no intercept, so none is fitted; pass fit_intercept=False",
@@ -141,9 +142,7 @@ class GiniSVC(DualClassifier):
             progress=self._progress(),
         )
         if student is not self.machine_:
-            self.machine_, self.support_vectors_ = student, student.vectors
-            self.dual_coef_, self.intercept_ = student.weights, student.intercepts
-            self.support_ = self.support_[:0]
+            self._keep(student, self.support_[:0], student.vectors)
 
     def _has_intercept(self) -> bool:
         return bool(self.fit_intercept) and self.solver != "growth"

@@ -12,10 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from ..arrays import Floats
 from ..decoders.code_voting import one_vs_one
 from ..errors import InputError
+from ..importers.libsvm_weights import unpacked
+from ..kernels import dense
 from ..solvers.problem import relative
 from .dual import DualClassifier
 from .examples import Targets, read_targets, sample_weights
-from .expansions import svm_weights
 from .soft_margin import SoftMarginSVC
 
 _AT_BOUND = 1 - 1e-12
@@ -65,7 +66,8 @@ def _libsvm_report(svm: SVC, X: Any, y: Any, sample_weight: Any) -> KKTReport:
     scores = scores.reshape(len(scores), -1)
     # LIBSVM numbers its support vectors among the rows whose sample weight is not zero.
     skipped_last = np.argsort(sample_weights(sample_weight, len(scores)) == 0, kind="stable")
-    weights = _on_every_row(svm, svm_weights(svm), svm.support_, targets, scores)
+    weights = unpacked(dense(svm.dual_coef_), svm.n_support_)
+    weights = _on_every_row(svm, weights, svm.support_, targets, scores)
     weights[skipped_last] = weights.copy()
     code = one_vs_one(len(svm.classes_)) * (-1 if len(svm.classes_) == 2 else 1)
     bounds = svm.C * targets.weights[:, None] * (targets.shares @ code)
@@ -87,7 +89,7 @@ def _hinge_report(weights: Floats, scores: Floats, intercepts: Floats, bounds: F
 def _simplex_report(
     estimator: DualClassifier, weights: Floats, scores: Floats, targets: Targets
 ) -> KKTReport:
-    rows, margin = targets.weights > 0, estimator.margin
+    rows, margin = targets.weights > 0, estimator._margin
     shares, costs = targets.shares[rows], estimator.C / margin * targets.weights[rows]
     weights, scores = weights[rows] / margin, scores[rows] / margin
     P = np.maximum(shares - weights / costs[:, None], 0)

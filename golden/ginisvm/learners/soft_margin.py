@@ -35,7 +35,7 @@ class SoftMarginSVC(KernelClassifier):
         Whether to fit Platt's sigmoids on out-of-fold scores, which takes five more fits.
         Bradley–Terry coupling joins them.
     tol, max_iter
-        LIBSVM's, for each machine. The other parameters are those of `GiniSVC`.
+        LIBSVM's, for each machine; None is no limit. The other parameters are those of `GiniSVC`.
 
     Attributes
     ----------
@@ -55,7 +55,7 @@ class SoftMarginSVC(KernelClassifier):
         degree: int = 3,
         coef0: float = 0.0,
         tol: float = 1e-3,
-        max_iter: int = 1_000_000,
+        max_iter: int | None = 1_000_000,
         cache_size: float = 200,
         class_weight: Any = None,
         verbose: bool | Progress = False,
@@ -76,9 +76,8 @@ class SoftMarginSVC(KernelClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, targets = self._read(X, y, sample_weight)
-        if targets.shares.max(axis=1).min() < 1:
-            raise InputError("SoftMarginSVC takes no soft labels; GiniSVC does")
+        self._check_settings()
+        X, targets = self._read(X, y, sample_weight, self.class_weight)
         for name in targets.classes[targets.weights @ targets.shares == 0]:
             raise InputError(f"every row of class '{name}' has a weight of zero")
         kernel, progress = self._kernel_for(X, sample_weight), self._progress()
@@ -106,7 +105,7 @@ class SoftMarginSVC(KernelClassifier):
         platt = Platt(*np.transpose(sigmoids)) if self.probability else None
         decoder = self._decoder(code, platt)
         machine = self._machine(X, kernel, weights, intercepts, decoder, targets.classes)
-        self._keep(machine, X, weights)
+        self._keep(machine, *self._support(X, weights))
         self.code_, self.n_iter_ = code, np.concatenate([svm.n_iter_ for svm in svms])
         return self
 
@@ -123,7 +122,7 @@ class SoftMarginSVC(KernelClassifier):
         return self._probabilities(X)
 
     def _svm(self, kernel: KernelFunction | None) -> SVC:
-        svm = SVC(C=self.C, tol=self.tol, max_iter=self.max_iter, cache_size=self.cache_size)
+        svm = SVC(C=self.C, tol=self.tol, max_iter=self.max_iter or -1, cache_size=self.cache_size)
         if not isinstance(kernel, Kernel):
             return svm.set_params(kernel=kernel or "precomputed")
         return svm.set_params(

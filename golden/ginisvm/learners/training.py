@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Ints, take_rows
-from ..checks import check_positive
+from ..checks import check_choice, check_positive
 from ..compact.budget import check_budget, distill
 from ..decoders.base import Decoder
 from ..decoders.largest_score import LargestScore, softmax
@@ -90,7 +90,7 @@ def train(
     if calibrate and not isinstance(estimator, SoftMarginSVC):
         decoder = _calibrated(decoder, scores, shares)
 
-    def finished(machine: KernelMachine, rows: Ints | slice) -> KernelMachine:
+    def finished(machine: KernelMachine, rows: Ints) -> KernelMachine:
         machine = replace(machine, inputs=inputs, decoder=decoder, classes=classes)
         if max_vectors is None:
             return machine
@@ -100,7 +100,7 @@ def train(
     folds = [(finished(machine, fit), fit, held) for machine, fit, held in folds]
     right = [m.predict(take_rows(X, held)) == classes[labels[held]] for m, _, held in folds]
     return Trained(
-        machine=finished(estimator.machine_, slice(None)),
+        machine=finished(estimator.machine_, np.arange(len(labels))),
         C=C,
         gamma=gamma,
         cv_accuracy=float(np.concatenate(right).mean()),
@@ -110,8 +110,7 @@ def train(
 
 
 def _estimator(learner: str, margin: float, seed: int) -> KernelClassifier:
-    if learner not in LEARNERS:
-        raise InputError(f"the learner must be one of {', '.join(LEARNERS)}, not {learner!r}")
+    check_choice("the learner", learner, LEARNERS)
     if learner == "gini":
         return GiniSVC(C=10 * margin, margin=margin)
     if learner == "klr":

@@ -15,6 +15,8 @@ from ..arrays import Floats, Ints
 from ..checks import check_range
 from ..decoders.base import Decoder
 from ..decoders.code_voting import CodeVoting
+from ..decoders.largest_score import LargestScore
+from ..decoders.signed_score import SignedScore
 from ..decoders.water_filling import WaterFilling
 from ..errors import InputError
 from ..fixed.decoders.scores import FixedScores
@@ -61,10 +63,10 @@ class Integration:
         """Raise `InputError` unless this can follow `decoder`, in floating or fixed point."""
         if not n_classes:
             raise InputError("integration decides among classes, and a regression has none")
-        rule = getattr(decoder, "rule", decoder)
-        if getattr(rule, "platt", None) or getattr(rule, "temperature", None):
+        rule = decoder.rule if isinstance(decoder, FixedScores) else decoder
+        water_filling = isinstance(rule, WaterFilling | FixedWaterFilling)
+        if not water_filling and rule.has_probabilities:
             raise InputError("probabilities that the host makes cannot be summed in the core")
-        water_filling = isinstance(decoder, WaterFilling | FixedWaterFilling)
         if self.threshold is not None and not (water_filling and n_classes == 2):
             raise InputError(
                 "a threshold needs a GiniSVM of two classes; any other model takes the best class"
@@ -133,7 +135,11 @@ def sequences_for(integration: Integration | None, groups: Any, n_rows: int) -> 
 
 
 def _without_host(decoder: Any) -> Any:
+    """The same labels, without the probabilities that only the host could make."""
     if isinstance(decoder, FixedScores):
         return FixedScores(_without_host(decoder.rule))
-    unset = {name: None for name in ("platt", "temperature") if hasattr(decoder, name)}
-    return replace(decoder, **unset)
+    if isinstance(decoder, LargestScore):
+        return LargestScore()
+    return (
+        replace(decoder, platt=None) if isinstance(decoder, SignedScore | CodeVoting) else decoder
+    )

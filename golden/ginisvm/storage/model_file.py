@@ -8,8 +8,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from ..decoders import foreign_platt  # noqa: F401 (the only stored parts that no machine imports)
 from ..errors import InputError
 from ..files import PathLike, write_whole
+from ..fixed.machine import FixedMachine
+from ..machine import KernelMachine
 from .archive import pack, unpack
 from .tree import flatten, rebuild
 
@@ -61,7 +64,7 @@ def _digest(arrays: Mapping[str, np.ndarray]) -> bytes:
     return digest.digest()
 
 
-def _read(file: IO[bytes], size: int) -> Any:
+def _read(file: IO[bytes], size: int) -> KernelMachine | FixedMachine:
     if file.read(2) != b"PK":
         raise InputError("is not a ginisvm model file" if size else "is empty")
     arrays = unpack(file, most_bytes=min(MAX_BYTES, size + _REPACKED_BYTES))
@@ -77,9 +80,11 @@ def _read(file: IO[bytes], size: int) -> Any:
     if checksum is None or checksum.tobytes() != _digest(arrays):
         raise InputError("was altered or damaged after it was saved: its checksum is wrong")
     try:
-        tree = json.loads(arrays["manifest"].tobytes())
-        return rebuild({"type": tree["type"], "fields": tree["fields"]}, arrays)
+        model = rebuild(json.loads(arrays["manifest"].tobytes()), arrays)
     except InputError:
         raise
-    except (KeyError, RecursionError, TypeError, ValueError) as error:
-        raise InputError("is damaged: its manifest describes no model") from error
+    except (KeyError, RecursionError, TypeError, ValueError):
+        model = None
+    if not isinstance(model, KernelMachine | FixedMachine):
+        raise InputError("is damaged: its manifest describes no model")
+    return model

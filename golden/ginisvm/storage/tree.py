@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from .field_types import first_misfit
-from .registry import STORED, stored_class
+from .registry import STORED
 
 _SCALARS = (bool, int, float, str, type(None))
 
@@ -66,7 +66,7 @@ def rebuild(tree: Any, arrays: Mapping[str, np.ndarray]) -> Any:
 
 
 def _construct(tag: str, fields: dict[str, Any]) -> Any:
-    cls = stored_class(tag)
+    cls = STORED.get(tag)
     if cls is None:
         raise InputError(f"holds a {tag[:40]!r}, which needs a newer ginisvm")
     known = {field.name for field in dataclasses.fields(cls) if field.init}

@@ -1,11 +1,8 @@
 """A hidden Markov SVM: large margins between whole sequences of labels."""
 
-import warnings
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -14,7 +11,7 @@ from ..arrays import Floats, Ints, Labels
 from ..decoders.largest_score import LargestScore
 from ..errors import InputError
 from ..kernels import KERNELS, Kernel
-from ..learners.base import KernelClassifier
+from ..learners.base import KernelClassifier, warn_if_stopped_early
 from ..machine import scores_of
 from ..progress import Progress
 from ..sequences.grouping import Sequences
@@ -38,8 +35,6 @@ class SequenceSVC(KernelClassifier):
     starts_ : of shape (n_classes,), for the first frame
     classes_, support_, duality_gap_, n_iter_
     """
-
-    class_weight = None
 
     def __init__(
         self,
@@ -67,13 +62,8 @@ class SequenceSVC(KernelClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, *, groups: Any) -> Self:
-        if not (
-            self.max_iter is None or (isinstance(self.max_iter, Integral) and self.max_iter > 0)
-        ):
-            raise InputError(f"max_iter must be None or at least 1, not {self.max_iter!r}")
-        X, targets = self._read(X, y, None)
-        if targets.shares.max(axis=1).min() < 1:
-            raise InputError("SequenceSVC takes no soft labels")
+        self._check_settings()
+        X, targets = self._read(X, y, None, None)
         if not isinstance(kernel := self._kernel_for(X, None), Kernel):
             raise InputError(f"SequenceSVC's kernel must be one of {', '.join(KERNELS)}")
         cache = KernelCache(
@@ -98,14 +88,7 @@ class SequenceSVC(KernelClassifier):
         self.transitions_, self.starts_ = solver.transitions[:START], solver.transitions[START]
         self.classes_, self.duality_gap_ = targets.classes, found.gap
         self.support_ = np.flatnonzero(solver.weights.any(axis=1))
-        if found.gap > self.tol:
-            warnings.warn(
-                f"training stopped after {self.n_iter_} rounds at a duality gap of "
-                f"{found.gap:.2g}, above tol={self.tol:g}: scale the features, lower C, or raise "
-                "max_iter",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        warn_if_stopped_early(found.gap, self.tol, self.n_iter_)
         return self
 
     def predict(self, X: Any, *, groups: Any) -> Labels:  # type: ignore[override]

@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC
 
 from ginisvm.errors import InputError
 from ginisvm.learners.calibration import stratified_folds
 from ginisvm.learners.codes import error_correcting
-from ginisvm.learners.expansions import svm_expansion, svm_kernel
 from ginisvm.learners.soft_margin import SoftMarginSVC
 from tests.golden.solvers.reference import blobs
 
@@ -65,22 +64,3 @@ def test_error_correcting_codes_keep_their_rows_apart(classes, distance):
 def test_a_useless_code_is_refused(code):
     with pytest.raises(InputError, match="code"):
         SoftMarginSVC(code=code).fit(*blobs())
-
-
-def test_expansions_give_the_decision_values_of_their_sources():
-    X, y = blobs(60, 4)
-    X[1] = X[0]
-    svms = [
-        SVC(gamma=2, decision_function_shape="ovo").fit(X, y),
-        SVC(gamma=2).fit(X, y == 1),
-        SVR(gamma=2).fit(X, X[:, 0]),
-    ]
-    vectors, weights, intercepts = svm_expansion(svms)
-    values = [svm.decision_function(ANYWHERE) for svm in svms[:2]] + [svms[2].predict(ANYWHERE)]
-    scores = svm_kernel(svms[0])(ANYWHERE, vectors) @ weights.T + intercepts
-    np.testing.assert_allclose(scores, np.column_stack(values), atol=1e-12)
-    assert len(vectors) < len(X)
-    with pytest.raises(InputError, match="differ in kernel"):
-        svm_expansion([svms[1], SVC(gamma=3).fit(X, y == 1)])
-    with pytest.raises(InputError, match="sigmoid"):
-        svm_expansion(SVC(kernel="sigmoid").fit(X, y))

@@ -2,6 +2,7 @@ import errno
 import io
 import json
 import random
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 from numpy.lib import format as npy
 
+import ginisvm
 from ginisvm import KernelMachine, load, quantize
 from ginisvm.decoders.water_filling import WaterFilling
 from ginisvm.errors import InputError
@@ -230,3 +232,17 @@ def test_a_forged_model_is_refused_or_predicts(model, path):
             assert len(str(error).splitlines()) == 1
             refused += 1
     assert 200 < refused < 400
+
+
+def test_loading_alone_knows_every_stored_part():
+    sources = Path(ginisvm.__file__).parent.rglob("*.py")
+    texts = (source.read_text(encoding="utf-8") for source in sources)
+    declared = {tag for text in texts for tag in re.findall(r'@stored\("(.+)"\)', text)}
+    program = "from ginisvm.storage import model_file, registry; print(*registry.STORED)"
+    known = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert set(known.split()) == declared
+
+
+def test_a_part_alone_is_no_model(path):
+    with pytest.raises(InputError, match="describes no model"):
+        load(save(Kernel("rbf"), path))

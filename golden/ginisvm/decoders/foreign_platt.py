@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..decoders.platt import Platt
 from ..storage.registry import stored
+from .platt import Platt
 
 _CERTAINTY = 1e-7
 _TOLERANCE, _MAX_ROUNDS = 0.005, 100
