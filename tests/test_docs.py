@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from ginisvm_cli.main import app, execute
+from ginisvm_cli.app import app
+from ginisvm_cli.main import execute
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

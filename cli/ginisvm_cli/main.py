@@ -1,75 +1,39 @@
-"""The command line, and what every failure becomes: one line, and exit code 1 or 2."""
+"""Running a command line, and what every failure becomes: one line, and an exit code."""
 
 import io
 import os
-import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
 import typer
 
 from ginisvm.errors import CheckError, InputError
 
 from . import terminal
-from .commands.bitstream import bitstream
-from .commands.doctor import doctor
-from .commands.estimate import estimate
-from .commands.export import export
-from .commands.import_model import import_model
-from .commands.load import load
-from .commands.predict import predict
-from .commands.quantize import quantize
-from .commands.run import run
-from .commands.sim import sim
-from .commands.sweep import sweep
-from .commands.train import train
-from .commands.verilog import verilog
-from .commands.virtual_board import virtual_board
-
-COMMANDS: dict[str, Callable[..., None]] = {
-    "run": run,
-    "train": train,
-    "quantize": quantize,
-    "predict": predict,
-    "verilog": verilog,
-    "sim": sim,
-    "sweep": sweep,
-    "estimate": estimate,
-    "bitstream": bitstream,
-    "export": export,
-    "load": load,
-    "virtual-board": virtual_board,
-    "import": import_model,
-    "doctor": doctor,
-}
-
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for name, command in COMMANDS.items():
-    app.command(name)(command)
+from .app import app
+from .interruption import interruption
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"ginisvm {version('ginisvm')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _ginisvm(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """From a labelled table to a verified classifier on a small FPGA. Try: ginisvm run iris"""
+def main() -> None:
+    interruption.listen()
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name) or open(os.devnull, "w")  # noqa: PTH123, SIM115
+        if isinstance(stream, io.TextIOWrapper):  # labels come back as written, in any locale
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        setattr(sys, name, stream)
+    try:
+        code = execute(sys.argv[1:])
+    except BaseException:
+        # An interrupt inside an import or compiled code comes out as any kind of error.
+        if not interruption.received:
+            raise
+        code = 1
+    if code and interruption.received:
+        terminal.note("interrupted")
+        code = 128 + interruption.received
+    sys.exit(code)
 
 
 def execute(arguments: Sequence[str]) -> int:
@@ -84,33 +48,17 @@ def execute(arguments: Sequence[str]) -> int:
         return _fail(getattr(error, "format_message", error.__str__)(), 2)
     except CheckError as error:
         return _fail(error, 1)
-    except BrokenPipeError:  # as in `ginisvm predict … | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 2)
+        return _fail(
+            ": ".join(map(str, filter(None, (error.filename, error.strerror)))) or error, 2
+        )
     except MemoryError:
         return _fail("out of memory: use fewer rows or features, or a larger machine", 2)
-    except (KeyboardInterrupt, typer.Abort):
-        return 130
-
-
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):  # labels come back as written, whatever the locale
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # Ended from outside, a run cleans up as it does on Ctrl-C.
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) is not signal.SIG_IGN:
-            signal.signal(ending, signal.default_int_handler)
-    code = execute(sys.argv[1:])
-    if code == 130:
-        terminal.note("interrupted; earlier results are as they were")
-    sys.exit(code)
 
 
 def _fail(cause: object, code: int) -> int:
-    terminal.note(f"error: {' '.join(str(cause).splitlines())}")
+    if not interruption.received:
+        terminal.note(f"error: {' '.join(str(cause).splitlines())}")
     return code
 
 

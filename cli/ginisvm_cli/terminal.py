@@ -1,10 +1,13 @@
 """Results go to standard output; progress and remarks go to standard error."""
 
+import io
+import os
 import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TextIO
 
 from rich import box
 from rich.console import Console
@@ -19,11 +22,23 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: str = "") -> None:
-    print(_harmless(text), flush=True)
+    emit(_harmless(text) + "\n")
+
+
+def emit(text: str) -> bool:
+    """Data, unchanged unless a terminal shows it. False if nobody reads it any more."""
+    try:
+        _write(sys.stdout, _harmless(text) if sys.stdout.isatty() else text)
+    except BrokenPipeError:  # as in `ginisvm … | head`, which must not hide a failed check
+        return False
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, "standard output") from error
+    return True
 
 
 def note(text: str) -> None:
-    print(_harmless(text), file=sys.stderr, flush=True)
+    with suppress(OSError):  # the work goes on, though nobody watches
+        _write(sys.stderr, _harmless(text) + "\n")
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> None:
@@ -33,8 +48,9 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 
         grid.add_column(column, justify="left" if position < left else "right", overflow="fold")
     for row in rows:
         grid.add_row(*map(_harmless, row))
-    width = None if sys.stdout.isatty() else 120
-    Console(markup=False, highlight=False, emoji=False, width=width).print(grid)
+    width, text = Console().width if sys.stdout.isatty() else 120, io.StringIO()
+    Console(file=text, markup=False, emoji=False, color_system=None, width=width).print(grid)
+    say("\n".join(line.rstrip() for line in text.getvalue().splitlines()))
 
 
 def share(value: float | None) -> str:
@@ -70,7 +86,18 @@ class _Lines:
         now, last = time.monotonic(), self._last_shown.get(task)
         if last is None or now - last > _SECONDS_BETWEEN_LINES:
             self._last_shown[task] = now
-            note(f"{task}: {done:,} of {total:,}" if total and last else f"{task} ...")
+            if last is None or total != 1:
+                note(f"{task}: {done:,} of {total:,}" if total and last else f"{task} ...")
+
+
+def _write(stream: TextIO, text: str) -> None:
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError:
+        # Python would try the rest again at exit, and fail with a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise
 
 
 def _harmless(text: str) -> str:

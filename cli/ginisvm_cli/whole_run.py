@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from ginisvm.files import write_whole
 from ginisvm.fixed.limits import check_hardware_size
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.quantization import quantize
+from ginisvm.fixed.width_search import automatic_widths
 from ginisvm.learners.training import Trained
 from ginisvm.machine import KernelMachine
 from ginisvm.progress import Progress
@@ -102,22 +103,32 @@ class WholeRun:
         folding, target = self.folding.folding(), self._target
         if target and not folding:
             return self._search(trained, target)
-        fixed = self.integrated(
-            quantize(
-                trained.machine,
-                self.train.X,
-                self.train.y,
-                **asdict(self.widths),
-                **self.aware.arguments(),
-                seed=self.seed,
-                folds=trained.folds,
-                progress=self.progress,
-            )
-        )
+        fixed = self.integrated(self._quantize(trained))
         if not target:
             return fixed, folding, {}
         build = self._build(target, fixed, folding)
         return fixed, build.folding, {"build": build.summary()}
+
+    def _quantize(self, trained: Trained) -> FixedMachine:
+        """Unlike a model's file, `trained` has its folds, on which open widths are judged too."""
+        widths = automatic_widths(
+            trained.machine,
+            self.train.X,
+            self.widths.given(),
+            sparse=bool(self.widths.weights_per_vector),
+            rounding=self.widths.rounding,
+            folds=trained.folds,
+            progress=self.progress,
+        )
+        return quantize(
+            trained.machine,
+            self.train.X,
+            self.train.y,
+            **asdict(self.widths) | asdict(widths),
+            **self.aware.arguments(),
+            seed=self.seed,
+            progress=self.progress,
+        )
 
     def _search(self, trained: Trained, target: Board) -> tuple[FixedMachine, Folding, Summary]:
         goal = Goal(
@@ -128,7 +139,9 @@ class WholeRun:
             max_vectors=self.aware.max_vectors,
             noise=self.aware.noise(),
             widths=self.widths.given(),
+            weights_per_vector=self.widths.weights_per_vector,
             rounding=self.widths.rounding,
+            integration=self.integrated(trained.machine).integration,
         )
         choice = fit_board(
             trained,
@@ -136,12 +149,12 @@ class WholeRun:
             require_classes(self.train),
             target,
             goal,
-            build=lambda fixed, folding: self._build(target, self.integrated(fixed), folding),
+            build=partial(self._build, target),
             seed=self.seed,
             progress=self.progress,
         )
         hardware = {"search": choice.summary(), "build": choice.build.summary()}
-        return self.integrated(choice.fixed), choice.folding, hardware
+        return choice.fixed, choice.folding, hardware
 
     def _build(self, target: Board, fixed: FixedMachine, folding: Folding | None) -> BuildReport:
         return build_bitstream(

@@ -30,16 +30,19 @@ def write_whole(path: PathLike, content: str | bytes) -> Path:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Create `folder` if need be, and keep other runs out of it."""
-    from filelock import FileLock, Timeout
+    import fcntl  # not on Windows, where the estimators can still be used
 
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and the results need a folder")
     folder.mkdir(parents=True, exist_ok=True)
+    handle = os.open(folder, os.O_RDONLY)  # the folder is its own lock, so no file is left over
     try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"another run is writing to {folder}: wait, or give another --out"
-        ) from None
-    with lock:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"another run is writing to {folder}: wait, or give another --out"
+            ) from None
         yield
+    finally:
+        os.close(handle)

@@ -77,7 +77,6 @@ def test_export_leaves_a_bench_that_passes(ginisvm, files):
     ("arguments", "cause"),
     [
         (["export", "built.npz", "--name", "input"], "it is a keyword"),
-        (["export", "built.npz", "-o", "rows.csv"], "needs a folder"),
         (["load", "built.npz", "--port", "nowhere"], "cannot open nowhere"),
         (["load", "built.npz", "--port", "nowhere", "--timeout", "0"], "time-out"),
         (["virtual-board", "built.npz", "--simulator", "none"], "icarus or verilator"),

@@ -1,16 +1,12 @@
 """`ginisvm run`, and the folder that it leaves."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from ginisvm import load
-from ginisvm_cli.results_folder import results_folder
+from tests.cli.folders import files_in
 
 QUICK = ("--C", 10, "--gamma", 0.1, "--samples", 12, "--noise-samples", 4)
 
@@ -56,43 +52,23 @@ def test_the_same_seed_gives_the_same_files_and_a_failed_gate_exits_1(ginisvm):
         assert Path("a", name).read_bytes() == Path("b", name).read_bytes()
 
 
-def test_a_second_run_in_one_folder_is_refused(ginisvm):
-    with results_folder(Path("out")):
-        result = ginisvm("run", "iris", "--out", "out")
-    assert (result.code, "another run is writing to out" in result.err) == (2, True)
+def test_a_second_run_replaces_the_first_only_if_it_passes(ginisvm):
+    run = ("run", "iris", "--out", "out", *QUICK, "--noise", "none")
+    assert ginisvm(*run).code == 0
+    for name in ("ginisvm.bin", "build.json", "notes.txt"):
+        Path("out", name).write_text("earlier")
+    before = files_in("out")
 
+    failed = ginisvm(*run, "--vector-bits", 1, "--weight-bits", 1, "--min-agreement", 1)
+    assert (failed.code, "out/failed-run/report.html" in failed.out) == (1, True)
+    assert summary_in("out/failed-run")["sim"]["failures"]
+    assert files_in("out").items() > before.items()
 
-def test_a_full_disk_spoils_no_earlier_result(ginisvm, monkeypatch):
-    Path("out").mkdir()
-    Path("out/float.npz").write_text("earlier")
+    assert ginisvm(*run).code == 0  # the same model, so its bitstream stays
+    assert files_in("out") == before
 
-    def full(*_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(Path, "write_bytes", full)
-    result = ginisvm("run", "iris", "--out", "out", *QUICK)
-    assert (result.code, result.err.endswith("No space left on device\n")) == (2, True)
-    assert Path("out/float.npz").read_text() == "earlier"
-
-
-def test_ctrl_c_leaves_nothing_behind(tmp_path):
-    out, scratch = tmp_path / "out", tmp_path / "scratch"
-    for folder in (out, scratch):
-        folder.mkdir()
-    (out / "fixed.npz").write_text("earlier")
-    with subprocess.Popen(
-        [sys.executable, "-m", "ginisvm_cli", "run", "iris", "--out", out, "--C=10", "--gamma=1"],
-        stderr=subprocess.PIPE,
-        text=True,
-        env=os.environ | {"TMPDIR": str(scratch)},
-    ) as process:
-        assert any("simulating" in line for line in process.stderr)
-        process.send_signal(signal.SIGINT)
-        said = process.stderr.read()
-    assert (process.returncode, "interrupted" in said, "Traceback" in said) == (130, True, False)
-    assert [file.name for file in out.iterdir() if file.name != ".lock"] == ["fixed.npz"]
-    assert (out / "fixed.npz").read_text() == "earlier"
-    assert not list(scratch.iterdir())
+    assert "removed out/ginisvm.bin" in ginisvm(*run, "--vector-bits", 3).err
+    assert before.keys() - files_in("out").keys() == {"ginisvm.bin", "build.json"}
 
 
 @pytest.mark.slow

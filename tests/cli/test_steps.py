@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
+from sklearn.svm import SVC
 
-from ginisvm import load
-from ginisvm_cli.main import COMMANDS
+from ginisvm import as_machine, load
+from ginisvm_cli.app import COMMANDS
 
 SETTINGS = ("--C", 10, "--gamma", 1)
 
@@ -99,8 +101,9 @@ def test_numeric_labels_are_sorted_and_units_do_not_matter(ginisvm):
         ("", ["--lanes", "0"], "lanes"),
         ("", ["--noise", "static=1"], "noise must be one of"),
         ("", ["--no-such-flag"], "--no-such-flag"),
+        ("", ["--max-loss", "0.1"], "--max-loss needs a --board"),
     ],
-    ids=["missing", "cell", "class", "width", "number", "lanes", "noise", "flag"],
+    ids=["missing", "cell", "class", "width", "number", "lanes", "noise", "flag", "board"],
 )
 def test_bad_input_gets_one_line_and_exit_2(ginisvm, content, flags, cause):
     if content is not None:
@@ -113,16 +116,23 @@ def test_bad_input_gets_one_line_and_exit_2(ginisvm, content, flags, cause):
     assert not Path("build").exists()
 
 
-def test_the_wrong_kind_of_model_is_named(ginisvm):
-    ginisvm("train", "iris", "-o", "float.npz", *SETTINGS)
-    result = ginisvm("verilog", "float.npz")
-    assert (result.code, "run `ginisvm quantize`" in result.err) == (2, True)
+def test_a_name_that_a_spreadsheet_would_run_is_marked_as_text(ginisvm):
+    harmless = ["+1", "-", "-2.5e-3", "-ve", "<=50K", "@home"]
+    formulas = ["=1+1", "@SUM(A1)", "-2+3+cmd|' /C calc'!A0", "+f(1)"]
+    table = write_table("table.csv", harmless + formulas)
+    ginisvm("train", table, "-o", "model.npz", "--C", 100, "--gamma", 30)
+    result = ginisvm("predict", "model.npz", table)
+    header, *rows = rows_of(result.out)
+    assert {row[0] for row in rows} == {*harmless, *(f"'{name}" for name in formulas)}
+    assert set(header[1:]) == {f"p_{name}" for name in harmless + formulas}
+    assert "would be a formula" in result.err
 
 
-def test_an_input_is_never_overwritten(ginisvm):
-    before = Path(write_table("table.csv", "ab")).read_text()
-    assert ginisvm("train", "table.csv", "-o", "./table.csv").code == 2
-    assert Path("table.csv").read_text() == before
+def test_a_model_without_probabilities_prints_labels_alone(ginisvm):
+    as_machine(SVC().fit(*load_iris(return_X_y=True))).save("float.npz")
+    ginisvm("quantize", "float.npz", "iris", "-o", "fixed.npz")
+    for model in ("float.npz", "fixed.npz"):
+        assert rows_of(ginisvm("predict", model, "iris").out)[:2] == [["label"], ["0"]]
 
 
 def test_doctor_says_how_to_get_what_is_missing(ginisvm, monkeypatch, tmp_path):

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, version
 from typing import Annotated
 
-from typer import Option
-
 from .. import terminal
+from ..flags.shared import switch
 
 _PACKAGES = {
     "numpy": "the models",
@@ -32,7 +31,7 @@ _ON_PATH = {
 
 def doctor(
     install: Annotated[
-        bool, Option("--install", help="First install Icarus Verilog, if it is missing.")
+        bool, switch("--install", help="First install Icarus Verilog, if it is missing.")
     ] = False,
 ) -> None:
     """Say which tools are there, and how to get the rest."""

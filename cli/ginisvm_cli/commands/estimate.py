@@ -7,17 +7,17 @@ from typer import Option
 from ginisvm.errors import InputError
 
 from .. import terminal
-from ..flag_groups import with_flag_groups
-from ..options import FixedModel, FoldingFlags
-from .bitstream import BOARD_HELP, RESOURCES, Writable
+from ..displays import RESOURCES
+from ..flags.hardware import FoldingFlags
+from ..flags.shared import BOARD_HELP, FixedModel, Writable
 
 
-@with_flag_groups
 def estimate(
     model: FixedModel,
     *,
     board: Annotated[
-        list[str] | None, Option(help=f"{BOARD_HELP} Repeat it; by default, all three.")
+        list[str] | None,
+        Option(metavar="NAME", help=f"{BOARD_HELP} Repeat it; by default, all three."),
     ] = None,
     writable: Writable = False,
     folding: FoldingFlags,
@@ -28,9 +28,9 @@ def estimate(
     from ginisvm_rtl.cost.fitting import adapt_folding
     from ginisvm_rtl.folding import Schedule
 
-    from .. import steps
+    from .. import inputs
 
-    targets, fixed = [find_board(name) for name in board or BOARDS], steps.load_fixed(model)
+    targets, fixed = [find_board(name) for name in board or BOARDS], inputs.load_fixed(model)
     rows, refusals = [], []
     for target in targets:
         try:

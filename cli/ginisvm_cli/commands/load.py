@@ -5,23 +5,25 @@ from typing import Annotated
 from typer import Option
 
 from .. import terminal
-from ..options import FixedModel
+from ..flags.shared import BAUD, TIMEOUT, Baud, FixedModel, Timeout
 
 
 def load(
     model: FixedModel,
     *,
-    port: Annotated[str, Option(help="The board's serial port, such as /dev/ttyUSB1.")],
-    baud: Annotated[int, Option(help="As the board was built.")] = 1_000_000,
-    timeout: Annotated[float, Option(help="Seconds of silence before a retry.")] = 3.0,
+    port: Annotated[
+        str, Option(metavar="DEVICE", help="The board's serial port, such as /dev/ttyUSB1.")
+    ],
+    baud: Baud = BAUD,
+    timeout: Timeout = TIMEOUT,
 ) -> None:
-    """Write MODEL into a board built with --writable. `quantize --like` gives it that shape."""
-    from ginisvm_rtl.host.device import Device
+    """Write MODEL into a board built with --writable. Quantize it --like the built one."""
+    from ginisvm_rtl.host.driver import Driver
     from ginisvm_rtl.host.identity import identity_of
 
-    from .. import steps
+    from .. import inputs
 
-    fixed = steps.load_fixed(model)
+    fixed = inputs.load_fixed(model)
     with terminal.progress() as progress:
-        Device(port, fixed, baud=baud, timeout=timeout, load=True, progress=progress).close()
+        Driver(port, fixed, baud=baud, timeout=timeout, load=True, progress=progress).close()
     terminal.say(f"{port} now holds {model} ({identity_of(fixed):08x}), until it is switched off")

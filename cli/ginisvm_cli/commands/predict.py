@@ -50,13 +50,13 @@ def predict(
         labels = machine.predict(table.X, groups=table.groups)
         probabilities = partial(machine.predict_proba, table.X, groups=table.groups)
     else:
-        from ginisvm_rtl.host.device import Device
+        from ginisvm_rtl.host.driver import Driver
 
         with (
             terminal.progress() as progress,
-            Device(port, machine, baud=baud, timeout=timeout, progress=progress) as device,
+            Driver(port, machine, baud=baud, timeout=timeout, progress=progress) as board,
         ):
-            indices, values = device.answers(table.X, groups=table.groups)
+            indices, values = board.answers(table.X, groups=table.groups)
         labels = machine.predictions_of(indices, values)
         probabilities = partial(machine.probabilities_of, values)
 

@@ -4,43 +4,44 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from ginisvm.tables.options import ReadOptions
+from .. import displays, outputs, terminal
+from ..flags.models import AwareFlags, WidthFlags
+from ..flags.shared import Data, OutFile, Seed, whole
+from ..flags.tables import TableFlags
 
-from .. import terminal
-from ..options import AwareFlags, Data, Model, Output, Seed, WidthFlags
-from ..table_options import reads_tables
 
-
-@reads_tables
 def quantize(
-    model: Model,
+    model: Annotated[Path, Argument(metavar="MODEL", help="A floating-point model's file.")],
     data: Data,
     *,
-    output: Output,
+    out: OutFile,
     like: Annotated[
-        Path | None, Option(help="Take the shape of this quantized model, for a writable core.")
+        Path | None,
+        Option(
+            metavar="MODEL", help="Take the shape of this quantized model, for a writable core."
+        ),
     ] = None,
     room: Annotated[
-        int, Option(min=0, max=1 << 20, help="Pad to so many vectors, to load larger models later.")
+        int, whole(min=0, max=1 << 20, help="Pad to so many vectors, to load larger models later.")
     ] = 0,
     seed: Seed = 0,
     widths: WidthFlags,
     aware: AwareFlags,
-    reading: ReadOptions,
+    reading: TableFlags,
 ) -> None:
     """Turn MODEL into fixed point. DATA, its training rows, sets ranges and open widths."""
     from ginisvm.fixed import quantization
     from ginisvm.fixed.fidelity import Fidelity
     from ginisvm.fixed.matching import padded
 
-    from .. import steps, summaries
+    from .. import inputs, summaries
 
-    steps.refuse_to_overwrite(output, model, data)
-    machine = steps.load_float(model)
-    built = None if like is None else steps.load_fixed(like)
-    table = steps.read(data, reading, like=machine)
+    outputs.check_file(out, model, data, like)
+    machine = inputs.load_float(model)
+    built = None if like is None else inputs.load_fixed(like)
+    table = inputs.read(data, reading, like=machine)
     with terminal.progress() as progress:
         fixed = quantization.quantize(
             machine,
@@ -53,9 +54,9 @@ def quantize(
             progress=progress,
         )
     fixed = padded(fixed, room)
-    fixed.save(output)
+    fixed.save(out)
     fidelity = Fidelity.of(fixed, machine, table.X)
-    terminal.say(f"{output}: {summaries.describe_quantization(summaries.of_quantization(fixed))}")
+    terminal.say(f"{out}: {displays.describe_quantization(summaries.of_quantization(fixed))}")
     terminal.say(
         f"On these rows it agrees with float on {terminal.share(fidelity.agreement)} of labels, "
         f"with a mean largest probability error of {fidelity.probability_error:.4f}."

@@ -9,11 +9,10 @@ from typer import Option
 
 from ginisvm.errors import CheckError
 from ginisvm.learners.names import LEARNERS
-from ginisvm.tables.options import ReadOptions
 
-from .. import terminal
-from ..options import Data, TestData
-from ..table_options import reads_tables
+from .. import outputs, terminal
+from ..flags.shared import SIMULATOR_HELP, Data, TestData, out_folder, whole
+from ..flags.tables import TableFlags
 from ..terminal import share
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from ginisvm_sim.sweeps.plan import Plan
 
 _axis = partial(Option, rich_help_panel="Axes to cross (a LIST is like 1,2,4)", metavar="LIST")
-_setting = partial(Option, rich_help_panel="Settings")
+_setting = partial(Option, rich_help_panel="Settings", metavar="N")
 Values = list[str] | None
 
 
@@ -50,53 +49,66 @@ class PlanFlags:
     C: Annotated[Values, _axis("--C", "-C", help="Cross-validated, unless given.")] = None
     learner: Annotated[Values, _axis(help=f"Of {', '.join(LEARNERS)}.")] = None
 
-    seeds: Annotated[int | None, _setting(help="Splits and noise draws a point: 5.")] = None
+    seeds: Annotated[int | None, _setting(help="Splits and noise draws a point; by default 5.")] = (
+        None
+    )
     max_loss: Annotated[
-        float | None, _setting(help="The accuracy that the recommendation may give up: 0.01.")
+        float | None,
+        _setting(
+            metavar="X",
+            help="The share of accuracy that the recommendation may cost; by default 0.01.",
+        ),
     ] = None
     tolerate: Annotated[
-        Values, _setting(metavar="KIND=LEVEL", help="Noise under which that must hold too.")
+        Values, _setting(metavar="KIND=LEVEL", help="Noise under which --max-loss must hold too.")
     ] = None
-    confirm: Annotated[int | None, _setting(help="Points to simulate in the RTL: 5.")] = None
-    simulator: Annotated[str | None, _setting(help="icarus or verilator.")] = None
-    board: Annotated[str | None, _setting(help="To estimate resources for: ulx3s-85f.")] = None
-    kernel: Annotated[str | None, _setting(help="rbf, poly or linear.")] = None
-    gamma: Annotated[float | None, _setting(help="Cross-validated, unless given.")] = None
-    degree: Annotated[int | None, _setting(help="Of the polynomial kernel: 2.")] = None
+    confirm: Annotated[
+        int | None, _setting(help="Points to simulate in the RTL; by default 5.")
+    ] = None
+    simulator: Annotated[str | None, _setting(metavar="NAME", help=SIMULATOR_HELP)] = None
+    board: Annotated[
+        str | None,
+        _setting(metavar="NAME", help="To estimate resources for; by default ulx3s-85f."),
+    ] = None
+    kernel: Annotated[str | None, _setting(metavar="NAME", help="rbf, poly or linear.")] = None
+    gamma: Annotated[float | None, _setting(metavar="X", help="Cross-validated, unless given.")] = (
+        None
+    )
+    degree: Annotated[int | None, _setting(help="Of the polynomial kernel; by default 2.")] = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value not in (None, [])}
 
 
-@reads_tables
 def sweep(
     data: Data,
     *,
     test: TestData = None,
     out: Annotated[
         Path | None,
-        Option(help="The folder, where a sweep also resumes. By default build/NAME-sweep."),
+        out_folder(help="For the results; a sweep there is resumed. By default build/NAME-sweep."),
     ] = None,
     plan: Annotated[
         Path | None, Option(metavar="FILE", help="Axes and settings, in a TOML file.")
     ] = None,
-    workers: Annotated[int | None, Option(min=1, help="Processes. By default, one a core.")] = None,
+    workers: Annotated[int | None, whole(min=1, help="Processes. By default, one a core.")] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the points on this Dask cluster.")
     ] = None,
     flags: PlanFlags,
-    reading: ReadOptions,
+    reading: TableFlags,
 ) -> None:
     """Find how few bits will do and how much noise they bear, and recommend the cheapest."""
     from ginisvm_sim.sweeps.plan import Plan
     from ginisvm_sim.sweeps.sweeping import sweep_tables
 
-    from .. import steps
+    from .. import inputs
     from ..report.sweep_page import write_sweep_report
 
     settled = Plan.of(plan, **flags.given())
-    train, held = steps.read_split(data, test, reading)
-    out = out or Path("build") / f"{Path(data).name.partition('.')[0]}-sweep"
+    out = out or outputs.default_folder(data, "-sweep")
+    outputs.check_folder(out)
+    train, held = inputs.read_split(data, test, reading)
     with terminal.progress() as progress:
         found = sweep_tables(
             train, held, settled, out=out, workers=workers, scheduler=scheduler, progress=progress

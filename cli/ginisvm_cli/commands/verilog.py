@@ -5,19 +5,18 @@ from typing import Annotated
 
 from typer import Option
 
-from .. import terminal
-from ..flag_groups import with_flag_groups
-from ..options import FixedModel, FoldingFlags, Output
+from .. import outputs, terminal
+from ..flags.hardware import FoldingFlags
+from ..flags.shared import FixedModel, OutFile, Writable, switch
 
 
-@with_flag_groups
 def verilog(
     model: FixedModel,
     *,
-    output: Output = Path("core.v"),
-    name: Annotated[str, Option(help="The top module's name.")] = "ginisvm_core",
-    writable: Annotated[bool, Option("--writable", help="Add the memory-write port.")] = False,
-    score_output: Annotated[bool, Option("--score-output", help="Add the scores' port.")] = False,
+    out: OutFile = Path("core.v"),
+    name: Annotated[str, Option(metavar="NAME", help="The top module's name.")] = "ginisvm_core",
+    writable: Writable = False,
+    score_output: Annotated[bool, switch("--score-output", help="Add the scores' port.")] = False,
     folding: FoldingFlags,
 ) -> None:
     """Write the core as one stand-alone Verilog-2005 file. Its header describes the ports."""
@@ -25,15 +24,15 @@ def verilog(
     from ginisvm_rtl.core import Core
     from ginisvm_rtl.verilog import check_module_name, core_verilog
 
-    from .. import steps
+    from .. import inputs
 
     check_module_name(name)
-    steps.refuse_to_overwrite(output, model)
-    fixed = steps.load_fixed(model)
+    outputs.check_file(out, model)
+    fixed = inputs.load_fixed(model)
     core = Core(fixed, folding=folding.folding(), writable=writable, score_output=score_output)
     with terminal.progress() as progress:
-        write_whole(output, core_verilog(core, name=name, progress=progress))
+        write_whole(out, core_verilog(core, name=name, progress=progress))
     terminal.say(
-        f"{output}: module {name}, {core.schedule.lanes} lanes; predicted: a sample every "
+        f"{out}: module {name}, {core.schedule.lanes} lanes; predicted: a sample every "
         f"{core.cycles_per_sample:,} cycles, latency {core.latency:,}"
     )

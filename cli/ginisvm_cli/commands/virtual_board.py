@@ -7,26 +7,25 @@ from typing import Annotated
 from typer import Option
 
 from .. import terminal
-from ..flag_groups import with_flag_groups
-from ..options import FixedModel, FoldingFlags
+from ..flags.hardware import FoldingFlags
+from ..flags.shared import SIMULATOR_HELP, FixedModel, Writable
 
 
-@with_flag_groups
 def virtual_board(
     model: FixedModel,
     *,
-    writable: Annotated[bool, Option("--writable", help="Let it take new weights.")] = False,
-    simulator: Annotated[str, Option(help="icarus or verilator.")] = "icarus",
+    writable: Writable = False,
+    simulator: Annotated[str, Option(metavar="NAME", help=SIMULATOR_HELP)] = "icarus",
     folding: FoldingFlags,
 ) -> None:
     """Simulate a board that holds MODEL, and print its serial port. Ctrl-C stops it."""
     from ginisvm_sim.simulators import check_simulator
     from ginisvm_sim.virtual_board.board import virtual_board as simulated
 
-    from .. import steps
+    from .. import inputs
 
     check_simulator(simulator)
-    fixed = steps.load_fixed(model)
+    fixed = inputs.load_fixed(model)
     with ExitStack() as running:
         with terminal.progress() as progress:
             starting = simulated(

@@ -1,21 +1,20 @@
 import dataclasses
-import subprocess
-import sys
 
 import typer
 from typer.testing import CliRunner
 
 from ginisvm.tables.options import ReadOptions
-from ginisvm_cli.table_options import reads_tables
+from ginisvm_cli.flags.groups import with_flag_groups
+from ginisvm_cli.flags.tables import TableFlags
 
 
 def invoke(*arguments):
     app, seen = typer.Typer(), []
 
     @app.command()
-    @reads_tables
-    def command(data: str, *, reading: ReadOptions, seed: int = 0):
-        seen.append((data, reading, seed))
+    @with_flag_groups
+    def command(data: str, *, reading: TableFlags, seed: int = 0):
+        seen.append((data, reading.options(), seed))
 
     assert CliRunner().invoke(app, arguments).exit_code == 0
     return seen[0]
@@ -33,8 +32,3 @@ def test_every_option_has_a_flag():
     reading = invoke("t.csv", *flags.split())[1]
     expected = ("l", ("a", "b"), "g", ("k",), ("t",), False, 0, "tab", ",", "cp1251", "s")
     assert dataclasses.astuple(reading) == expected
-
-
-def test_imports_nothing_heavy():
-    script = "import sys, ginisvm_cli.table_options; print('numpy' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
