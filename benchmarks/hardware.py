@@ -7,11 +7,12 @@ shapes that the estimate is held to. Builds are cached, and take minutes each th
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 from ginisvm import quantize
 from ginisvm.fixed.machine import FixedMachine
+from ginisvm.fixed.width_search import automatic_widths
 from ginisvm.learners.training import train
 from ginisvm.tables.reading import read_table
 from ginisvm.tables.scaling import fit_inputs
@@ -40,7 +41,8 @@ class Design:
 def trained(name: str) -> FixedMachine:
     table, _ = hold_out(read_table(name))
     result = train(table.X, table.y, inputs=fit_inputs(table))
-    return quantize(result.machine, table.X, folds=result.folds)
+    widths = automatic_widths(result.machine, table.X, {}, folds=result.folds)
+    return quantize(result.machine, table.X, **asdict(widths))
 
 
 def shaped(size: str, bits: str, **options: object) -> Callable[[], FixedMachine]:
@@ -60,6 +62,10 @@ DESIGNS = {
     "80x64-up5k": Design(shaped("80x64x10", "3 5 6 8 6"), "icebreaker", Folding(32)),
     "cubic-up5k": Design(shaped("60x13x3", "6 8 8 12 8", kernel="poly", degree=3), "icebreaker"),
     "one-bit-up5k": Design(shaped("200x100x4", "1 4 1 6 6"), "icebreaker"),
+    "sparse-up5k": Design(shaped("300x16x26", "6 8 6 8 8", weights_per_vector=4), "icebreaker"),
+    "sparse-25f": Design(
+        shaped("200x16x40", "4 6 6 8 8", weights_per_vector=4), "ulx3s-25f", Folding(8)
+    ),
     "writable-up5k": Design(shaped("7x5x3", "5 6 6 8 6"), "icebreaker", writable=True),
     "linear-25f": Design(shaped("30x30x2", "8 8 8 10 8", kernel="linear"), "ulx3s-25f"),
     "wide-25f": Design(shaped("100x36x6", "12 12 14 14 12"), "ulx3s-25f", Folding(6)),

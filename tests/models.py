@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from ginisvm.decoders.water_filling import WaterFilling
 from ginisvm.fixed.integers import ROUNDINGS
 from ginisvm.fixed.rounding import round_machine
+from ginisvm.fixed.sparsity import packed
 from ginisvm.fixed.widths import WIDTH_LIMITS, Widths
 from ginisvm.inputs import InputSteps
 from ginisvm.kernels import KERNELS, Kernel
@@ -43,12 +44,13 @@ def random_machine(*, n_features=5, n_vectors=7, n_classes=3, kernel="rbf", degr
     )
 
 
-def random_fixed(*, rounding="nearest", **options):
+def random_fixed(*, rounding="nearest", weights_per_vector=None, **options):
     """Takes the options of `random_machine`, and any widths."""
     widths = {name: options.pop(name, bits) for name, bits in USUAL_WIDTHS.items()}
     machine = random_machine(**options)
     rows = random_rows(machine.inputs.n_features, 50)
-    return round_machine(machine, rows, Widths(**widths), rounding=rounding, prune=False)
+    fixed = round_machine(machine, rows, Widths(**widths), rounding=rounding, prune=False)
+    return packed(fixed, weights_per_vector or fixed.n_scores)
 
 
 def fixed_machines(max_bits=16):

@@ -28,6 +28,7 @@ from .blocks.memory import read_port
 from .blocks.sample_buffer import FRAME_FLAGS, SampleBuffer, feature_stream
 from .blocks.scores import Intercepts, ScoreInjector, impulse_stream, score_stream
 from .blocks.sequencer import Sequencer
+from .blocks.sparse_macs import SparseMacs
 from .decoders.integrator import Integrator
 from .decoders.selection import decoder_unit
 from .folding import Folding, Schedule
@@ -68,6 +69,8 @@ class Core(wiring.Component):
     ) -> None:
         if not isinstance(fixed, FixedMachine):
             raise InputError(f"a core is built from a quantized model, not {type(fixed).__name__}")
+        if not isinstance(folding, Folding | None):
+            raise InputError(f"folding is written like Folding(lanes=8), not {folding!r}")
         self.fixed = fixed
         self.folding = folding or Folding()
         self.schedule = schedule = Schedule.of(fixed, self.folding)
@@ -127,7 +130,8 @@ class Core(wiring.Component):
             stages["kernel_function"] = ExponentialUnit(fixed, fixed.kernel, schedule, parameters)
         else:
             stages["kernel_function"] = PowerUnit(fixed, fixed.kernel, schedule, parameters)
-        stages["class_macs"] = ClassMacs(fixed, schedule)
+        macs = ClassMacs if fixed.destinations is None else SparseMacs
+        stages["class_macs"] = macs(fixed, schedule)
         stages["add_intercepts"] = Intercepts(fixed, shift=parameters["intercept_shift"])
         if score_injection:
             stages["injector"] = ScoreInjector(fixed)
@@ -178,6 +182,8 @@ class Core(wiring.Component):
             "weights": [stages["class_macs"].weights],
             "intercepts": [stages["add_intercepts"].intercepts],
         }
+        if self.fixed.destinations is not None:
+            readers["destinations"] = [stages["class_macs"].destinations]
         if "distance" in stages:
             readers["norms"] = [stages["distance"].norms]
             readers["table"] = stages["kernel_function"].table

@@ -56,6 +56,7 @@ class Schedule:
     groups: int
     class_lanes: int
     class_steps: int
+    readout: int  # cycles in which sparse sums leave their RAM, and none can be added to
     in_luts: tuple[str, ...]
     direct_reads: bool = False
 
@@ -73,15 +74,16 @@ class Schedule:
     @classmethod
     def _with(cls, fixed: FixedMachine, folding: Folding, vectors: int) -> Self:
         chunks = _ceil_div(fixed.n_features, folding.lanes // vectors)
-        class_lanes = folding.class_lanes or _ceil_div(fixed.n_scores, chunks)
-        class_steps = _ceil_div(fixed.n_scores, class_lanes)
+        weights = fixed.weights_per_vector
+        class_steps = _ceil_div(weights, folding.class_lanes or _ceil_div(weights, chunks))
         return cls(
             feature_lanes=_ceil_div(fixed.n_features, chunks),
             chunks=chunks,
             vectors=vectors,
             groups=_ceil_div(fixed.n_vectors, vectors),
-            class_lanes=_ceil_div(fixed.n_scores, class_steps),
+            class_lanes=_ceil_div(weights, class_steps),
             class_steps=class_steps,
+            readout=0 if fixed.destinations is None else fixed.n_scores,
             in_luts=tuple(folding.in_luts),
             direct_reads=folding.direct_reads,
         )
@@ -97,6 +99,15 @@ class Schedule:
     @property
     def busy_cycles(self) -> int:
         return self.groups * self.beat
+
+    @property
+    def class_macs(self) -> int:
+        return self.class_lanes * self.vectors
+
+    @property
+    def period(self) -> int:
+        """The fewest cycles between samples that the lanes and the class MACs allow."""
+        return self.busy_cycles + max(self.class_steps + self.readout - self.beat, 0)
 
 
 def _ceil_div(count: int, size: int) -> int:

@@ -28,12 +28,17 @@ def memory_images(fixed: FixedMachine, schedule: Schedule) -> dict[str, Image]:
     The write port numbers them in this order.
     """
     memories, s = fixed.memories, schedule
-    weights = memories["weights"]
+
+    def by_vector(memory: Words) -> Image:
+        return _tiled(memory._replace(words=memory.words.T), s.vectors, s.class_lanes)
+
     images = {
         "vectors": _tiled(memories["vectors"], s.vectors, s.feature_lanes),
-        "weights": _tiled(weights._replace(words=weights.words.T), s.vectors, s.class_lanes),
+        "weights": by_vector(memories["weights"]),
         "intercepts": _tiled(memories["intercepts"], 1, 1),
     }
+    if "destinations" in memories:
+        images["destinations"] = by_vector(memories["destinations"])
     if "norms" in memories:
         images["norms"] = _tiled(memories["norms"], s.vectors, 1)
         images["table"] = _tiled(memories["table"], 1, 1)

@@ -36,7 +36,7 @@ def sigmoids(count):
 )
 def test_the_sign(rule, n_classes, zero_class):
     fixed = fixed_with(rule, n_classes=n_classes, n_scores=1, kernel="linear")
-    fixed, rows = fixed.with_memories(intercepts=np.zeros(1)), ROWS * (np.arange(24) % 3)[:, None]
+    fixed, rows = replace(fixed, intercepts=np.zeros(1)), ROWS * (np.arange(24) % 3)[:, None]
     answers = fixed.respond(fixed.encode(rows))
     pairs = set(zip(np.sign(answers["scores"][:, 0]), answers["labels"], strict=True))
     assert pairs == {(-1, 0), (0, zero_class), (1, 1)}

@@ -176,9 +176,9 @@ def _recentred(machine: KernelMachine, fixed: FixedMachine) -> KernelMachine | N
 
 
 def _rounds_to(machine: KernelMachine, fixed: FixedMachine) -> bool:
-    weights = fixed.weight_format.words(hardware_scores(machine)[0])
-    used = fixed.weight_format.levels(weights).any(axis=0) | (weights.shape[1] == fixed.n_vectors)
-    if not np.array_equal(weights[:, used], fixed.weights):
+    levels = fixed.weight_format.levels(fixed.weight_format.words(hardware_scores(machine)[0]))
+    used = levels.any(axis=0) | (levels.shape[1] == fixed.n_vectors)
+    if not np.array_equal(levels[:, used], fixed.weight_levels):
         return False
     # Moving the origin may tip a value that lies half-way between two words.
     return bool(np.abs(fixed.vector_format.words(machine.vectors[used]) - fixed.vectors).max() <= 1)

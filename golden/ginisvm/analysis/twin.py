@@ -18,7 +18,7 @@ def float_twin(fixed: FixedMachine, decoder: Decoder) -> KernelMachine:
 
     `decoder` is the float model's. Water-filling needs none, since it keeps its margin.
     """
-    weights = fixed.weight_format.values(fixed.weights)
+    weights = fixed.weight_levels.astype(float) * fixed.weight_format.scale
     intercepts = (fixed.intercepts << fixed.intercept_shift) * fixed.score_scale
     if isinstance(fixed.decoder, FixedWaterFilling):
         decoder = WaterFilling(fixed.decoder.decode_margin, fixed.decoder.decode_margin)

@@ -22,6 +22,7 @@ from ..fixed.kernels import Exponential, Power
 from ..fixed.machine import FixedMachine
 from ..fixed.noise import Noise
 from ..fixed.rounding import check_quantizable, hardware_scores, round_machine
+from ..fixed.sparsity import packed
 from ..fixed.widths import Widths
 from ..kernels import is_sparse
 from ..machine import KernelMachine
@@ -51,6 +52,7 @@ def train_fixed(
     *,
     widths: Widths,
     max_vectors: int | None = None,
+    weights_per_vector: int | None = None,
     noise: Noise | None = None,
     rounding: str = "nearest",
     seed: int = 0,
@@ -64,13 +66,20 @@ def train_fixed(
     """
     check_quantizable(teacher)
     check_rounding(rounding)
-    learn = partial(learn_fixed, noise=noise, rounding=rounding, seed=seed, progress=progress)
+    learn = partial(
+        learn_fixed,
+        weights_per_vector=weights_per_vector,
+        noise=noise,
+        rounding=rounding,
+        seed=seed,
+        progress=progress,
+    )
     if max_vectors is not None:
         check_budget(max_vectors)
         return learn(Lesson.in_shares(teacher, X, y, seed=seed), widths, max_vectors)
     lesson = Lesson.in_scores(teacher, X, seed=seed)
     plain = round_machine(teacher, teacher.inputs(X), widths, rounding=rounding)
-    trained = learn(lesson, widths, None)
+    plain, trained = packed(plain, weights_per_vector), learn(lesson, widths, None)
     # Wide words leave nothing to repair, and descent then only adds its own scatter.
     return min(plain, trained, key=lambda fixed: _score_error(fixed, lesson, X, noise))
 
@@ -80,6 +89,7 @@ def learn_fixed(
     widths: Widths,
     n_vectors: int | None,
     *,
+    weights_per_vector: int | None = None,
     noise: Noise | None = None,
     rounding: str = "nearest",
     effort: float = 1,
@@ -93,6 +103,8 @@ def learn_fixed(
         else:
             student = enrol(lesson, min(n_vectors, lesson.n_examples), seed=seed)
             start = _ROUNDING_STARTS
+        if weights_per_vector:
+            student.sparse_goal = min(weights_per_vector, student.sparse_goal)
         steps = count_steps(student, effort)
         descend(student, steps, (0, start), progress)
         course = _Course(student, Grids.fitted(student, widths, rounding), noise, seed)
@@ -104,16 +116,15 @@ class _Course:
         self.student, self.grids, self.noise = student, grids, noise
         self._rng, self._steps = np.random.default_rng(seed), 0
         self._damage: Damage | None = None
-        for name, grid, rate in (
-            ("vectors", grids.vectors, _VECTOR_RATE),
-            ("weights", grids.weights, _WEIGHT_RATE),
-        ):
+        values, rates = student.values, student.rates
+        for name, grid in (("vectors", grids.vectors), ("weights", grids.weights)):
             # Far beyond the outermost word, a value would take too long to come back.
             getattr(student.lowest, name)[:] = grid.limits[0] - grid.step / 2
             getattr(student.highest, name)[:] = grid.limits[1] + grid.step / 2
-            size = float(getattr(student.values, name).std()) or grid.step
-            getattr(student.rates, name)[:] = rate * size
-        student.rates.intercepts[:] = _INTERCEPT_RATE
+        rates.vectors[:] = _VECTOR_RATE * (float(values.vectors.std()) or grids.vectors.step)
+        weight_size = float(values.weights[student.kept].std()) or grids.weights.step
+        rates.weights[:] = _WEIGHT_RATE * weight_size * student.kept
+        rates.intercepts[:] = _INTERCEPT_RATE
         if not student.lesson.of_shares:
             self._pace_a_copy()
 
@@ -134,9 +145,10 @@ class _Course:
 
         rates.scale[:] = rates.offset[:] = rates.log_gamma[...] = 0
         kernel, self._steps = grids.kernel(self.student), 0
+        density = float(self.student.kept.mean())  # the weights that were dropped are fixed already
         for span, share in _rounds(_DATAPATH_STARTS, _WEIGHTS_SETTLED):
             self._refit(kernel, steps_of(span))
-            _settle(values.weights, rates.weights, grids.weights, share)
+            _settle(values.weights, rates.weights, grids.weights, 1 - density * (1 - share))
         self._refit(kernel, steps_of((_WEIGHTS_SETTLED, 1)))
         return grids.finished(self.student, kernel)
 

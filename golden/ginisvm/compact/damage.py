@@ -37,13 +37,13 @@ class Damage:
         damaged = under_noise(noise, clean, rows, seed)
         noisy, stretch = damaged.machine, clean.weight_format.scale / grids.weights.scale
         vectors = noisy.vector_format.values(noisy.vectors) - grids.vectors.values(clean.vectors)
-        weights = noisy.weight_format.values(noisy.weights) / stretch
+        weights = noisy.weight_levels * noisy.weight_format.scale / stretch
         features = (damaged.codes - clean.encode(rows)) * grids.inputs.step
         impulses, unit = damaged.impulses, clean.score_scale / stretch
         return cls(
             machine=noisy,
             vectors=vectors.astype(np.float32),
-            weights=(weights - grids.weights.values(clean.weights)).astype(np.float32),
+            weights=(weights - clean.weight_levels * grids.weights.scale).astype(np.float32),
             features=features.astype(np.float32),
             scores=None if impulses is None else (impulses * unit).astype(np.float32),
         )

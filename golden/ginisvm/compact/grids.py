@@ -11,7 +11,8 @@ from ..fixed.formats import Format
 from ..fixed.kernels import Exponential, Power
 from ..fixed.machine import FixedMachine
 from ..fixed.ranges import closest_format, radius_of
-from ..fixed.rounding import FrontEnd, assemble
+from ..fixed.rounding import FrontEnd, assemble, power_for
+from ..fixed.sparsity import packed
 from ..fixed.widths import Widths
 from ..inputs import InputSteps
 from .loops import Singles, snap
@@ -19,7 +20,6 @@ from .student import Student
 
 _JUDGED_ROWS = 256
 _REACHES = np.geomspace(1, 1 / 16, 17)
-_BASE_HEADROOM = 1.125  # for a polynomial's base, over the greatest on the judged rows
 
 
 def on_grid(values: Singles, grid: Format) -> Singles:
@@ -55,11 +55,10 @@ class Grids:
             inputs, vectors = _aligned(features, values.vectors, widths)
         else:
             inputs = closest_format(features.astype(float), widths.input_bits, zero_level=True)
-            vectors = closest_format(values.vectors.astype(float), bits, zero_level=bits > 2)
-        if student.lesson.sees_only_gaps:
+            vectors = closest_format(values.vectors.astype(float), bits)
+        if student.lesson.sees_only_gaps and student.sparse_goal == len(values.weights):
             values.weights[:] -= (values.weights.min(axis=0) + values.weights.max(axis=0)) / 2
-        bits = widths.weight_bits
-        weights = closest_format(values.weights.astype(float), bits, zero_level=bits > 2)
+        weights = closest_format(values.weights[student.kept].astype(float), widths.weight_bits)
         return cls(
             widths=widths, rounding=rounding, inputs=inputs, vectors=vectors, weights=weights
         )
@@ -82,18 +81,11 @@ class Grids:
                 input_scale=self.inputs.scale,
                 vector_scale=self.vectors.scale,
             )
-        linear = source.kind == "linear"
-        gamma, coef0, degree = (1, 0, 1) if linear else (source.gamma, source.coef0, source.degree)
-        features = on_grid(student.features(student.lesson.rows[:_JUDGED_ROWS]), self.inputs)
-        bases = gamma * features @ on_grid(student.values.vectors, self.vectors).T + coef0
-        return Power.approximating(
-            gamma,
-            coef0,
-            degree,
-            bits=bits,
-            dot_scale=self.inputs.scale * self.vectors.scale,
-            peak=radius_of(bases) * _BASE_HEADROOM,
-        )
+        rows = student.features(student.lesson.rows[:_JUDGED_ROWS])
+        features = on_grid(rows, self.inputs).astype(float)
+        vectors = on_grid(student.values.vectors, self.vectors).astype(float)
+        dot_scale = self.inputs.scale * self.vectors.scale
+        return power_for(source, features, vectors, bits=bits, dot_scale=dot_scale)
 
     def snapshot(self, student: Student, kernel: Exponential | Power) -> FixedMachine:
         """The student as it stands. It takes the lesson's rows, and keeps every vector."""
@@ -118,7 +110,7 @@ class Grids:
         vectors = self.vectors.words(values.vectors.astype(float))
         weights = self.weights.words(values.weights.astype(float))
         stretch = student.gain * student.lesson.score_unit
-        return assemble(
+        dense = assemble(
             student.machine(decoder),
             FrontEnd(inputs, self.inputs, self.vectors, vectors, kernel),
             replace(self.weights, scale=self.weights.scale * stretch),
@@ -128,6 +120,7 @@ class Grids:
             rounding=self.rounding,
             prune=prune,
         )
+        return packed(dense, student.weights_per_vector)
 
 
 def _aligned(features: Singles, vectors: Singles, widths: Widths) -> tuple[Format, Format]:

@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 from ..arrays import Floats, Ints, in_chunks
 from ..decoders.water_filling import WaterFilling, water_fill
 from ..errors import InputError
-from ..fixed.rounding import hardware_scores
+from ..fixed.rounding import hardware_scores, training_features
 from ..kernels import HostKernel, Kernel
 from ..machine import KernelMachine, labels_of, probabilities_of, scores_of
 from .loops import Singles, flood
@@ -54,7 +54,7 @@ class Lesson:
         """`y` is labels or class shares. `weights` says how often each row is drawn."""
         if len(teacher.classes) < 2:
             raise InputError("only a classifier can be trained to a budget of vectors")
-        kernel, features = _kernel_of(teacher), _features(teacher, X)
+        kernel, features = _kernel_of(teacher), training_features(teacher, X)
         rows, sources = _rows_around(features, weights, effort, np.random.default_rng(seed))
         shares = _teacher_shares(teacher, scores_of(teacher, rows))
         if y is not None:
@@ -75,7 +75,7 @@ class Lesson:
     @classmethod
     def in_scores(cls, teacher: KernelMachine, X: Any, *, seed: int = 0) -> Self:
         """For a student that keeps the teacher's decoder, whichever that is."""
-        kernel, features = _kernel_of(teacher), _features(teacher, X)
+        kernel, features = _kernel_of(teacher), training_features(teacher, X)
         rows, _ = _rows_around(features, None, 1, np.random.default_rng(seed))
         scores = scores_of(teacher, rows)
         if len(hardware_scores(teacher)[1]) < scores.shape[1]:
@@ -122,13 +122,6 @@ def _kernel_of(teacher: KernelMachine) -> Kernel:
     return kernel
 
 
-def _features(teacher: KernelMachine, X: Any) -> Floats:
-    features = teacher.inputs(X)
-    if not len(features):
-        raise InputError("training for the hardware needs at least one training row")
-    return features
-
-
 def _origin(kernel: Kernel, features: Floats) -> Floats:
     return features.mean(axis=0) if kernel.kind == "rbf" else np.zeros(features.shape[1])
 
@@ -170,6 +163,11 @@ def _teacher_shares(teacher: KernelMachine, scores: Floats) -> Floats:
     if isinstance(teacher.decoder, WaterFilling):
         # The training margin keeps more of the scores than the sharper one that decodes.
         return water_fill(scores, teacher.decoder.margin)
+    return decoded_shares(teacher, scores)
+
+
+def decoded_shares(teacher: KernelMachine, scores: Floats) -> Floats:
+    """Its probabilities, or else all for its label."""
     if teacher.has_probabilities:
         return probabilities_of(teacher, scores)
     return np.eye(len(teacher.classes))[labels_of(teacher, scores)]

@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from ..progress import Progress
 from .student import Student
+from .thinning import thin
 
 Steps: TypeAlias = Iterator[tuple[slice, float]]
 
@@ -35,6 +36,7 @@ def batches(student: Student, steps: int, span: tuple[float, float], progress: P
     for step in range(round(span[0] * steps), round(span[1] * steps)):
         if step % 250 == 0:
             progress("training for the hardware", step, steps)
+        thin(student, step / steps)
         start = step * BATCH % starts
         yield slice(start, start + BATCH), min((step + 1) / _WARM_UP, 1) * (1 - step / steps)
     if span[1] == 1:

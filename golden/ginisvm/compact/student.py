@@ -12,9 +12,9 @@ from ..fixed.decoders.conversion import shares_one_score
 from ..inputs import InputSteps
 from ..kernels import Kernel
 from ..learners.calibration import best_scale
-from ..machine import KernelMachine, labels_of, probabilities_of, scores_of
+from ..machine import KernelMachine, scores_of
 from ..solvers.exponential import decay
-from .lesson import Lesson
+from .lesson import Lesson, decoded_shares
 from .loops import Singles, adam
 
 _MEAN_MEMORY = 50  # batches
@@ -40,6 +40,7 @@ class Student:
     shifts every score, and descent is far better conditioned.
 
     `rates` are Adam's step sizes, zero for what must stay; `lowest` and `highest` are limits.
+    Each vector has `weights_per_vector` weights that are `kept`, and will end with `sparse_goal`.
     """
 
     def __init__(self, lesson: Lesson, vectors: Floats) -> None:
@@ -59,8 +60,8 @@ class Student:
         self.values.vectors[:], self.values.scale[:], self.lowest.scale[:] = vectors, 1, 1e-3
         self.mean_kernel = np.zeros(n_vectors, np.float32)
         self.centred = True
-        self.weights_per_vector = n_scores  # by the end of the course
-        self.kept = np.ones((n_scores, n_vectors), bool)  # the other weights stay zero
+        self.weights_per_vector = self.sparse_goal = n_scores
+        self.kept = np.ones((n_scores, n_vectors), bool)
 
     @property
     def gain(self) -> float:
@@ -203,9 +204,5 @@ class Student:
             return teacher.decoder
         rows, margin = lesson.rows[:_CALIBRATION_ROWS], lesson.score_unit
         scores = scores_of(self.machine(self.plain_decoder()), self.features(rows).astype(float))
-        taught = scores_of(teacher, rows + lesson.origin)
-        if teacher.has_probabilities:
-            shares = probabilities_of(teacher, taught)
-        else:
-            shares = np.eye(len(teacher.classes))[labels_of(teacher, taught)]
+        shares = decoded_shares(teacher, scores_of(teacher, rows + lesson.origin))
         return WaterFilling(margin, best_scale(water_fill, scores, shares, margin))

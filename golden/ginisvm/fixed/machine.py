@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..arrays import Floats, Ints, Labels, frozen, in_chunks
-from ..checks import check_range
 from ..errors import InputError
 from ..files import PathLike
 from ..inputs import InputSteps
@@ -18,11 +17,10 @@ from ..storage.registry import stored
 from .decoders.base import FixedDecoder, Values
 from .decoders.water_filling import FixedWaterFilling
 from .formats import Format
-from .integers import MAX_BITS, check_rounding, exact_dtype, saturate, signed_bits, word_range
+from .integers import exact_dtype, saturate, signed_bits, word_range
 from .kernels import Exponential, Power
+from .limits import check_machine
 
-MAX_FEATURES = 1024
-MAX_CLASSES = 64
 _MAX_TABULATED_BITS = 18
 
 
@@ -65,8 +63,7 @@ class FixedMachine:
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, frozen(getattr(self, name), np.int64))
         object.__setattr__(self, "classes", frozen(self.classes))
-        self._check_shapes()
-        self._check_widths()
+        check_machine(self)
 
     @property
     def n_features(self) -> int:
@@ -88,6 +85,10 @@ class FixedMachine:
     def destination_bits(self) -> int:
         """Zero unless the weights are sparse."""
         return 0 if self.destinations is None else (self.n_scores - 1).bit_length()
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.decoder.has_probabilities
 
     @property
     def score_scale(self) -> float:
@@ -167,13 +168,6 @@ class FixedMachine:
     def model_bits(self) -> int:
         """All stored words and tables."""
         return sum(memory.words.size * memory.bits for memory in self.memories.values())
-
-    def with_memories(self, **contents: Ints) -> Self:
-        """The same hardware with other words in the named memories."""
-        changes: dict[str, Any] = dict(contents)
-        if "table" in changes and isinstance(self.kernel, Exponential):
-            changes["kernel"] = replace(self.kernel, table=changes.pop("table"))
-        return replace(self, **changes)
 
     def with_decode_margin(self, decode_margin: float) -> Self:
         """The same hardware with another value in its gain register. No label changes."""
@@ -307,51 +301,6 @@ class FixedMachine:
         scaler = self.kernel.scaler
         low, high = word_range(scaler.operand_bits, signed=scaler.signed)
         return np.roll(self.kernel.of_operands(np.arange(low, high + 1), self.rounding), low)
-
-    def _check_shapes(self) -> None:
-        if self.vectors.ndim != 2 or self.weights.ndim != 2 or 0 in self.weights.shape:
-            raise InputError("a fixed-point model needs a matrix of vectors and one of weights")
-        check_hardware_size(n_features=self.n_features, n_classes=len(self.classes))
-        norms_shape = (self.n_vectors,) if isinstance(self.kernel, Exponential) else None
-        sparse = self.intercepts.ndim == 1 and self.weights_per_vector < self.n_scores
-        if (
-            self.inputs.n_features != self.n_features
-            or self.weights.shape[1] != self.n_vectors
-            or not (sparse or self.intercepts.shape == (self.weights_per_vector,))
-            or getattr(self.destinations, "shape", None) != (self.weights.shape if sparse else None)
-            or getattr(self.norms, "shape", None) != norms_shape
-        ):
-            raise InputError("the fixed-point model's arrays disagree in shape")
-        self.decoder.check(n_scores=self.n_scores, n_classes=len(self.classes))
-        if self.integration:
-            self.integration.check(self.decoder, len(self.classes))
-
-    def _check_widths(self) -> None:
-        check_rounding(self.rounding)
-        check_range("intercept_bits", self.intercept_bits, 2, 32)
-        check_range("the intercepts' shift", self.intercept_shift, 0, 4 * MAX_BITS)
-        if not self.input_format.zero_level:
-            raise InputError("zero must be a level of the inputs: idle lanes rely on it")
-        if self.destinations is not None and not self.weight_format.zero_level:
-            raise InputError("sparse weights need a zero, and so at least 3 weight_bits")
-        inner = {"distances": self.distance_bits, "scores": self.score_bits}
-        for name, bits in (inner | {"sums over a sequence": self.values.bits}).items():
-            if bits > MAX_BITS:
-                raise InputError(
-                    f"this model's {name} need {bits} bits, and at most {MAX_BITS} are exact: "
-                    "choose narrower widths"
-                )
-        for name, (words, bits, signed) in self.memories.items():
-            low, high = word_range(bits, signed=signed)
-            if words.min() < low or words.max() > high:
-                raise InputError(f"the {name} memory holds a word that does not fit {bits} bits")
-
-
-def check_hardware_size(*, n_features: int, n_classes: int) -> None:
-    if n_features > MAX_FEATURES:
-        raise InputError(f"the hardware takes at most {MAX_FEATURES} features, not {n_features}")
-    if n_classes > MAX_CLASSES:
-        raise InputError(f"the hardware takes at most {MAX_CLASSES} classes, not {n_classes}")
 
 
 def norms_of(vectors: Ints, vector_format: Format) -> Ints:

@@ -22,13 +22,16 @@ from .rounding import (
     front_end,
     hardware_kernel,
     hardware_scores,
+    training_features,
 )
 from .shape import check_shape, shape_of
+from .sparsity import packed, weights_in_use
 from .widths import Widths, widths_of
 
 # The alignment is not free here, so a range beyond the vectors' own may be what the rows need.
 _REACHES = np.geomspace(4, 1 / 8, 31)
 _JUDGED_ROWS = 1000
+_SIZES = ("vectors", "weights_per_vector", "score_bits")  # what is made to match, not refused
 
 
 def quantize_like(model: Any, X: Any, built: FixedMachine) -> FixedMachine:
@@ -41,14 +44,13 @@ def quantize_like(model: Any, X: Any, built: FixedMachine) -> FixedMachine:
         raise InputError("a model can only be quantized like one that is quantized already")
     machine = as_machine(model)
     check_quantizable(machine)
-    if not len(features := machine.inputs(X)):
-        raise InputError("quantize needs at least one training row to set the ranges")
+    features = training_features(machine, X)
     fixed = _rounded(machine, features, built)
     if fixed.n_vectors > built.n_vectors and isinstance(machine.decoder, WaterFilling):
         from ..compact.budget import distill  # which brings in the compiler of its loops
 
-        sized = {"vectors": fixed.n_vectors, "score_bits": fixed.score_bits}
-        check_shape(fixed, shape_of(built) | sized)
+        sizes = {name: shape_of(fixed)[name] for name in _SIZES}
+        check_shape(fixed, shape_of(built) | sizes)
         warnings.warn(
             f"the core holds {built.n_vectors} vectors, so the model's {fixed.n_vectors} are "
             "distilled into that many: check its accuracy",
@@ -56,7 +58,8 @@ def quantize_like(model: Any, X: Any, built: FixedMachine) -> FixedMachine:
         )
         machine = distill(machine, X, max_vectors=built.n_vectors, keep_kernel=True)
         fixed = _rounded(machine, features, built)
-    fixed = _as_wide(padded(fixed, built.n_vectors), machine, built.score_bits)
+    fixed = _as_sparse(padded(fixed, built.n_vectors), built)
+    fixed = _as_wide(fixed, machine, built.score_bits)
     check_shape(fixed, shape_of(built))
     return fixed
 
@@ -82,7 +85,8 @@ def padded(fixed: FixedMachine, n_vectors: int) -> FixedMachine:
         fixed,
         vectors=fixed.vectors[rows],
         norms=None if fixed.norms is None else fixed.norms[rows],
-        weights=np.hstack([fixed.weights[:, chosen], np.tile(silence, (fixed.n_scores, 1))]),
+        weights=np.hstack([fixed.weights[:, chosen], np.tile(silence, (len(fixed.weights), 1))]),
+        destinations=None if fixed.destinations is None else fixed.destinations[:, rows],
     )
 
 
@@ -134,6 +138,18 @@ def _aligned(
         vector_scale=vector_format.scale,
     )
     return FrontEnd(front.inputs, input_format, vector_format, vector_format.words(vectors), kernel)
+
+
+def _as_sparse(dense: FixedMachine, built: FixedMachine) -> FixedMachine:
+    if built.destinations is None or dense.n_scores != built.n_scores:
+        return dense
+    if (in_use := weights_in_use(dense)) > built.weights_per_vector:
+        warnings.warn(
+            f"the core holds {built.weights_per_vector} weights a vector and the model has up to "
+            f"{in_use}, so the smallest are dropped: check its accuracy",
+            stacklevel=3,
+        )
+    return packed(dense, built.weights_per_vector)
 
 
 def _as_wide(fixed: FixedMachine, machine: KernelMachine, score_bits: int) -> FixedMachine:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -68,6 +68,10 @@ class Noise:
         most = 1 if self.kind in _SHARES else 1e6
         if not 0 <= self.level <= most:
             raise InputError(f"a level of {self.kind} is from 0 to {most:g}, not {self.level:g}")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(*split_level(text))
 
     def __str__(self) -> str:
         return f"{self.kind}={self.level:g}"
@@ -135,6 +139,14 @@ def with_guard_bits(fixed: FixedMachine, guard_bits: int = GUARD_BITS) -> FixedM
     )
 
 
+def with_memories(fixed: FixedMachine, **contents: Ints) -> FixedMachine:
+    """The same hardware with other words in the named memories."""
+    changes: dict[str, Any] = dict(contents)
+    if "table" in changes and isinstance(fixed.kernel, Exponential):
+        changes["kernel"] = replace(fixed.kernel, table=changes.pop("table"))
+    return replace(fixed, **changes)
+
+
 def _widen(narrow: Format, words: Ints, guard_bits: int) -> tuple[Format, Ints, int]:
     """The wider format, the words in it, and how far the levels moved left."""
     gain = guard_bits if narrow.zero_level else guard_bits - 1
@@ -171,7 +183,7 @@ def _faults(
         if signed:
             raw -= (raw >> bits - 1) << bits
         contents[name] = raw.reshape(words.shape)
-    return fixed.with_memories(**contents)
+    return with_memories(fixed, **contents)
 
 
 def _gaussian(fixed: FixedMachine, X: Any, share: float, rng: np.random.Generator) -> Ints:

@@ -1,20 +1,17 @@
 """From a trained model to a fixed-point one."""
 
-from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from ..errors import InputError
 from ..importers.models import as_machine
-from ..machine import KernelMachine
 from ..progress import Progress, silent
 from .integers import check_rounding
 from .machine import FixedMachine
 from .matching import quantize_like
-from .noise import Noise, split_level
-from .rounding import check_quantizable, round_machine
-from .width_search import blended_trial, choose_widths, held_out_trials
+from .noise import Noise
+from .rounding import round_machine
+from .sparsity import check_sparsity, packed, without_zeros
+from .width_search import automatic_widths
 from .widths import given_widths
 
 
@@ -29,21 +26,23 @@ def quantize(
     intercept_bits: int | None = None,
     kernel_bits: int | None = None,
     probability_bits: int | None = None,
+    weights_per_vector: int | None = None,
     rounding: str = "nearest",
     aware: bool = False,
     max_vectors: int | None = None,
     noise: str | None = None,
     like: FixedMachine | None = None,
     seed: int = 0,
-    folds: Sequence[tuple[KernelMachine, np.ndarray, np.ndarray]] = (),
     progress: Progress = silent,
 ) -> FixedMachine:
     """The bit-accurate model of a fitted estimator, a `Pipeline` or a `KernelMachine`.
 
     `X` holds training rows, never test rows. They set the ranges, and the widths left unset:
     the narrowest that agree with float on 99.5 % of labels, with a mean largest probability
-    error of 0.01 or less. That is judged on blends of the rows, which the model has not seen,
-    and on the held-out rows of `folds`: (machine, rows of `X` fitted, rows held out) triples.
+    error of 0.01 or less. That is judged on blends of the rows, which the model has not seen.
+
+    Each vector keeps its largest `weights_per_vector` weights. By default none is lost, and the
+    zeros are left out where that saves a third of the weights' bits.
 
     `rounding` is "nearest", "even" or "floor", and applies wherever the datapath drops bits.
 
@@ -61,23 +60,22 @@ def quantize(
         probability_bits=probability_bits,
     )
     check_rounding(rounding)
+    check_sparsity(weights_per_vector, weight_bits)
     aware = aware or max_vectors is not None or noise is not None
     if like is not None:
-        if given or aware:
+        if given or aware or weights_per_vector:
             raise InputError(
                 "a model quantized like another takes all its widths and sizes from it"
             )
         return quantize_like(model, X, like)
-    under = None if noise is None else Noise(*split_level(noise))
+    under = None if noise is None else Noise.parse(noise)
     machine = as_machine(model)
-    check_quantizable(machine)
-    features = machine.inputs(X)
-    if not len(features):
-        raise InputError("quantize needs at least one training row to set the ranges")
-    panels = [[blended_trial(machine, features)], held_out_trials(folds, features)]
-    widths = choose_widths(list(filter(None, panels)), given, rounding=rounding, progress=progress)
+    widths = automatic_widths(
+        machine, X, given, sparse=bool(weights_per_vector), rounding=rounding, progress=progress
+    )
     if not aware:
-        return round_machine(machine, features, widths, rounding=rounding)
+        dense = round_machine(machine, machine.inputs(X), widths, rounding=rounding)
+        return packed(dense, weights_per_vector) if weights_per_vector else without_zeros(dense)
     from ..compact.aware import train_fixed  # which brings in Numba
 
     return train_fixed(
@@ -86,6 +84,7 @@ def quantize(
         y,
         widths=widths,
         max_vectors=max_vectors,
+        weights_per_vector=weights_per_vector,
         noise=under,
         rounding=rounding,
         seed=seed,

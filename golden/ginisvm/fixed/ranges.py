@@ -11,14 +11,18 @@ from .formats import Format
 _REACHES = np.geomspace(1, 1 / 8, 19)
 _MAX_SAMPLED = 20_000
 
+SYMMETRIC_BITS = 2
+"""Up to here zero is no level: with it, two bits hold −2 … 1, and weights stop cancelling."""
+
 
 def radius_of(*arrays: Floats) -> float:
     """The greatest magnitude, or one where all is zero and any scale will do."""
     return max(float(np.abs(values).max()) for values in arrays) or 1.0
 
 
-def closest_format(values: Floats, bits: int, *, zero_level: bool) -> Format:
+def closest_format(values: Floats, bits: int, *, zero_level: bool | None = None) -> Format:
     """The format without an offset that has the least squared error on `values`."""
+    zero_level = bits > SYMMETRIC_BITS if zero_level is None else zero_level
     radius, sample = radius_of(values), _sample(values)
     formats = (Format.reaching(bits, radius * reach, zero_level=zero_level) for reach in _REACHES)
     return min(formats, key=lambda candidate: candidate.squared_error(sample))

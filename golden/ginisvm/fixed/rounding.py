@@ -1,6 +1,7 @@
 """Plain rounding of a floating-point machine to given widths."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +15,11 @@ from .decoders.conversion import fix_decoder, shares_one_score
 from .formats import Format
 from .integers import word_range
 from .kernels import MAX_DEGREE, Exponential, Power
-from .machine import FixedMachine, check_hardware_size, norms_of
+from .limits import check_hardware_size
+from .machine import FixedMachine, norms_of
 from .ranges import aligned_formats, closest_format, radius_of
 from .widths import Widths
 
-# With a zero, two bits hold −2 … 1: so lopsided that the weights stop cancelling.
-_SYMMETRIC_BITS = 2
 _BASE_HEADROOM = 1.125  # for a polynomial's base, over the greatest on the training rows
 
 
@@ -50,6 +50,13 @@ def check_quantizable(machine: KernelMachine) -> None:
         raise InputError("the model has no support vectors")
 
 
+def training_features(machine: KernelMachine, X: Any) -> Floats:
+    features = machine.inputs(X)
+    if not len(features):
+        raise InputError("at least one training row is needed, to set the ranges")
+    return features
+
+
 def round_machine(
     machine: KernelMachine,
     features: Floats,
@@ -66,9 +73,7 @@ def round_machine(
     """
     check_quantizable(machine)
     weights, intercepts = hardware_scores(machine)
-    weight_format = closest_format(
-        weights, widths.weight_bits, zero_level=widths.weight_bits > _SYMMETRIC_BITS
-    )
+    weight_format = closest_format(weights, widths.weight_bits)
     return assemble(
         machine,
         front or front_end(machine, features, widths),
@@ -160,27 +165,27 @@ def _power_front_end(
     machine: KernelMachine, source: Kernel, features: Floats, widths: Widths
 ) -> FrontEnd:
     input_format = Format.reaching(widths.input_bits, radius_of(features), zero_level=True)
-    vector_format = closest_format(
-        machine.vectors, widths.vector_bits, zero_level=widths.vector_bits > _SYMMETRIC_BITS
-    )
+    vector_format = closest_format(machine.vectors, widths.vector_bits)
     vectors = vector_format.words(machine.vectors)
+    rounded = vector_format.values(vectors)
+    dot_scale = input_format.scale * vector_format.scale
+    kernel = power_for(source, features, rounded, bits=widths.kernel_bits, dot_scale=dot_scale)
+    return FrontEnd(machine.inputs, input_format, vector_format, vectors, kernel)
+
+
+def power_for(
+    source: Kernel, features: Floats, vectors: Floats, *, bits: int, dot_scale: float
+) -> Power:
+    """The linear or polynomial kernel `source`, with room for its base on these rows."""
     linear = source.kind == "linear"
     gamma, coef0, degree = (1.0, 0.0, 1) if linear else (source.gamma, source.coef0, source.degree)
-    rounded = vector_format.values(vectors)
     peaks = in_chunks(
-        lambda rows: np.abs(gamma * rows @ rounded.T + coef0).max(axis=1),
+        lambda rows: np.abs(gamma * rows @ vectors.T + coef0).max(axis=1),
         features,
         cells_per_row=len(vectors),
     )
-    kernel = Power.approximating(
-        gamma,
-        coef0,
-        degree,
-        bits=widths.kernel_bits,
-        dot_scale=input_format.scale * vector_format.scale,
-        peak=radius_of(peaks) * _BASE_HEADROOM,
-    )
-    return FrontEnd(machine.inputs, input_format, vector_format, vectors, kernel)
+    peak = radius_of(peaks) * _BASE_HEADROOM
+    return Power.approximating(gamma, coef0, degree, bits=bits, dot_scale=dot_scale, peak=peak)
 
 
 def _least_shift(values: Floats, bits: int) -> int:

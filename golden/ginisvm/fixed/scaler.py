@@ -71,9 +71,6 @@ class Scaler:
     def ratio(self) -> float:
         return math.ldexp(self.factor, -self.shift - self.fraction_bits)
 
-    def factor_for(self, ratio: float) -> int:
-        return round(math.ldexp(ratio, self.shift + self.fraction_bits))
-
     def operands(self, values: Ints) -> Ints:
         if self.shift >= 0:
             return self._saturate(values >> self.shift)

@@ -1,8 +1,9 @@
 """Choosing the widths that the user left open: the narrowest that keep the float answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from ..inputs import InputSteps
 from ..machine import KernelMachine
 from ..progress import Progress, silent
 from .fidelity import Fidelity, Reference
-from .rounding import round_machine
+from .rounding import check_quantizable, round_machine, training_features
+from .sparsity import LEAST_WEIGHT_BITS
 from .widths import WIDTH_LIMITS, Widths
 
 MIN_AGREEMENT = 0.995
@@ -22,6 +24,30 @@ _TELLING_ROWS = 1000  # of fewer, half a per cent is under five rows
 _BLEND = 0.5  # a blended row moves up to half-way toward another
 # Most rows are certain, so the mean error would let the doubtful ones be rounded to halves.
 _AUTOMATIC_LIMITS = WIDTH_LIMITS | {"probability_bits": (6, 16)}
+
+
+Folds: TypeAlias = Sequence[tuple[KernelMachine, np.ndarray, np.ndarray]]
+"""From cross-validation: each fold's machine, with the rows that it was and was not given."""
+
+
+def automatic_widths(
+    machine: KernelMachine,
+    X: Any,
+    given: Mapping[str, int],
+    *,
+    sparse: bool = False,
+    rounding: str = "nearest",
+    folds: Folds = (),
+    progress: Progress = silent,
+) -> Widths:
+    """The `given` widths, and the narrowest others that pass on blends of `X` and on `folds`."""
+    check_quantizable(machine)
+    features = training_features(machine, X)
+    panels = [[blended_trial(machine, features)], held_out_trials(folds, features)]
+    widths = choose_widths(list(filter(None, panels)), given, rounding=rounding, progress=progress)
+    if sparse:
+        return replace(widths, weight_bits=max(widths.weight_bits, LEAST_WEIGHT_BITS))
+    return widths
 
 
 @dataclass(frozen=True)
@@ -46,10 +72,7 @@ class Trial:
         return self._reference.compare(fixed, fixed.respond(fixed.encode(self.unseen)))
 
 
-def held_out_trials(
-    folds: Sequence[tuple[KernelMachine, np.ndarray, np.ndarray]], features: Floats
-) -> list[Trial]:
-    """From cross-validation: each fold's machine, with the rows that it was and was not given."""
+def held_out_trials(folds: Folds, features: Floats) -> list[Trial]:
     trials, rows = [], 0
     for machine, fitted, held_out in folds:
         shuffled = np.random.default_rng(0).permutation(held_out)[: _JUDGED_ROWS - rows]
@@ -77,7 +100,7 @@ def blended_trial(machine: KernelMachine, features: Floats) -> Trial:
 
 def choose_widths(
     panels: Sequence[Sequence[Trial]],
-    given: dict[str, int],
+    given: Mapping[str, int],
     *,
     rounding: str,
     progress: Progress = silent,

@@ -17,6 +17,25 @@ def sum_stream(fixed: FixedMachine) -> stream.Signature:
     return flow(value=signed(fixed.sum_bits))
 
 
+def weight_row(bits: int, schedule: Schedule) -> data.ArrayLayout:
+    return data.ArrayLayout(data.ArrayLayout(bits, schedule.class_lanes), schedule.vectors)
+
+
+def held_kernels(
+    m: Module, fixed: FixedMachine, schedule: Schedule, i: stream.Interface
+) -> list[Value]:
+    """A group's kernel values, held for its steps and in time with their weights."""
+    kernels: list[Value] = []
+    for slot, value in enumerate(i.p.values):
+        held = Signal.like(value, name=f"held_{slot}", reset_less=True)
+        # One-bit weights have no zero, so an empty slot of the last group is silenced here.
+        may_be_empty = slot > (fixed.n_vectors - 1) % schedule.vectors
+        with m.If(i.valid):
+            m.d.sync += held.eq(Mux(i.p.last, 0, value) if may_be_empty else value)
+        kernels.append(registered(m, held, f"kernel_{slot}"))
+    return kernels
+
+
 class ClassMacs(wiring.Component):
     """Ports:
 
@@ -38,8 +57,7 @@ class ClassMacs(wiring.Component):
         )
         self.latency = schedule.class_steps + self._to_adder + fixed.n_scores
         self.interval = fixed.n_scores
-        per_vector = data.ArrayLayout(fixed.weight_format.bits, schedule.class_lanes)
-        self._row_layout = data.ArrayLayout(per_vector, schedule.vectors)
+        self._row_layout = weight_row(fixed.weight_format.bits, schedule)
         self._rows = schedule.groups * schedule.class_steps
         super().__init__(
             {
@@ -73,7 +91,7 @@ class ClassMacs(wiring.Component):
     def _weigh(self, m: Module) -> list[Value]:
         """For each lane, the group's kernel values times one class's weights."""
         s, row = self._schedule, self._row_layout(self.weights.data)
-        kernels = [self._held_kernel(m, slot) for slot in range(s.vectors)]
+        kernels = held_kernels(m, self._fixed, s, self.i)
         sums = [
             [
                 (kernel, level(weights[lane], self._fixed.weight_format))
@@ -82,16 +100,6 @@ class ClassMacs(wiring.Component):
             for lane in range(s.class_lanes)
         ]
         return dot_products(m, sums, "term", in_luts=self._in_luts)
-
-    def _held_kernel(self, m: Module, slot: int) -> Value:
-        """One vector's kernel value, held for its steps and in time with its weights."""
-        value = self.i.p.values[slot]
-        held = Signal.like(value, name=f"held_{slot}", reset_less=True)
-        # One-bit weights have no zero, so an empty slot of the last group is silenced here.
-        may_be_empty = slot > (self._fixed.n_vectors - 1) % self._schedule.vectors
-        with m.If(self.i.valid):
-            m.d.sync += held.eq(Mux(self.i.p.last, 0, value) if may_be_empty else value)
-        return registered(m, held, f"kernel_{slot}")
 
     def _accumulate(
         self, m: Module, lane: int, term: Value, *, adding: Value, first: Value

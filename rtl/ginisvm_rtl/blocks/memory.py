@@ -11,13 +11,17 @@ from .pipeline import registered
 READ_LATENCY = 2
 """The RAM's own register, and one more."""
 
-MOST_DIRECT_ROWS = 1024
+_MOST_DIRECT_ROWS = 1024
 """A deeper memory chooses among many blocks, which leaves no time for more logic after it."""
 
 
 def read_port(depth: int, width: int) -> wiring.Signature:
     """As the reader sees it: `data` follows `address` by `READ_LATENCY` cycles."""
     return wiring.Signature({"address": Out(range(max(depth, 2))), "data": In(width)})
+
+
+def reads_directly(depth: int, *, direct: bool) -> bool:
+    return direct and depth <= _MOST_DIRECT_ROWS
 
 
 def read_row(m: Module, memory: Memory, address: Value, name: str, *, direct: bool) -> Value:
@@ -27,7 +31,7 @@ def read_row(m: Module, memory: Memory, address: Value, name: str, *, direct: bo
     `direct`, it holds the address instead, which is far narrower.
     """
     port = memory.read_port()
-    if direct and memory.depth <= MOST_DIRECT_ROWS:
+    if reads_directly(memory.depth, direct=direct):
         m.d.comb += port.addr.eq(registered(m, address, f"{name}_address"))
         return Value.cast(port.data)
     m.d.comb += port.addr.eq(address)

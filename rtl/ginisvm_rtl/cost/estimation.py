@@ -90,7 +90,7 @@ def estimate(
         luts=sum(luts.values()),
         dsps=sum(parts.values(), Cells()).dsps,
         brams=placement.brams,
-        cycles_per_sample=max(schedule.busy_cycles, least_cycles(fixed)),
+        cycles_per_sample=max(schedule.period, least_cycles(fixed)),
         parts=luts,
         in_block_ram=placement.in_block_ram,
         brams_wanted=placement.brams_wanted,

@@ -59,18 +59,16 @@ def adapt_folding(
 
 def _candidates(fixed: FixedMachine, most_lanes: int) -> Iterator[tuple[int, Folding]]:
     """Cycles and a folding for each beat that wastes no lane."""
-    floor = least_cycles(fixed)
-    beats = {
-        -(-size // lanes)
-        for size in (fixed.n_features, fixed.n_scores)
-        for lanes in range(1, size + 1)
-    }
+    floor, sizes = least_cycles(fixed), (fixed.n_features, fixed.weights_per_vector)
+    beats = {-(-size // lanes) for size in sizes for lanes in range(1, size + 1)}
     for beat in sorted(beats):
-        feature_lanes, class_lanes = -(-fixed.n_features // beat), -(-fixed.n_scores // beat)
+        feature_lanes, class_lanes = (-(-size // beat) for size in sizes)
         for vectors in range(1, min(fixed.n_vectors, _MOST_VECTORS) + 1):
-            cycles = -(-fixed.n_vectors // vectors) * beat
-            if feature_lanes * vectors <= most_lanes:
-                yield max(cycles, floor), Folding(feature_lanes * vectors, vectors, class_lanes)
+            if feature_lanes * vectors > most_lanes:
+                break
+            folding = Folding(feature_lanes * vectors, vectors, class_lanes)
+            cycles = Schedule.of(fixed, folding).period
+            yield max(cycles, floor), folding
             if cycles <= floor:
                 break
 

@@ -8,8 +8,9 @@ from ginisvm.fixed.scaler import Scaler
 
 from ..blocks.arithmetic import dot_latency, product_latency
 from ..blocks.input_norm import MAX_TABULATED_BITS
-from ..blocks.memory import MOST_DIRECT_ROWS
+from ..blocks.memory import reads_directly
 from ..blocks.pipeline import LONGEST_REGISTER_CHAIN
+from ..blocks.sparse_macs import bypassed_sums
 from ..boards.chips import Family
 from ..decoders.leader import WIDEST_PLAIN
 from ..folding import Schedule
@@ -51,7 +52,9 @@ class Inventory:
                 cells += dots(1, 1, bits, bits) * (bits > MAX_TABULATED_BITS)
             return cells + Cells(registers=3 * latency)
         if group == "classes":
-            return dots(s.class_lanes, s.vectors, fixed.kernel.bits, fixed.weight_format.level_bits)
+            sums = s.class_lanes if fixed.destinations is None else s.class_macs
+            bits, level_bits = fixed.kernel.bits, fixed.weight_format.level_bits
+            return dots(sums, s.class_macs // sums, bits, level_bits)
         if group == "gain":
             if not isinstance(fixed.decoder, FixedWaterFilling):
                 return Cells()
@@ -74,7 +77,7 @@ class Inventory:
         """Lists one of the model's memories, and returns the registers beside it."""
         path = f"{name}_memory/rows"
         self.rams.append(Ram(path, width, max(depth, 2), int(self._writable), readers))
-        direct = self._schedule.direct_reads and depth <= MOST_DIRECT_ROWS
+        direct = reads_directly(depth, direct=self._schedule.direct_reads)
         held = depth.bit_length() if direct else width
         return Cells(registers=held) * readers + counter(depth)
 
@@ -127,15 +130,33 @@ class Inventory:
 
     def _class_macs(self) -> Cells:
         fixed, s, bits = self._fixed, self._schedule, self._fixed.sum_bits
-        row = s.vectors * s.class_lanes * fixed.weight_format.bits
+        row = s.class_macs * fixed.weight_format.bits
         cells = self._memory("weights", row, s.groups * s.class_steps)
         cells += Cells(registers=2 * s.vectors * fixed.kernel.bits + 25) + counter(s.class_steps)
-        cells += (accumulator(bits) + Cells(registers=bits * (s.class_steps - 1))) * s.class_lanes
-        cells += Cells(gates=bits * (fixed.n_scores - 1), registers=bits) + counter(fixed.n_scores)
+        cells += self._sum_rings() if fixed.destinations is None else self._sum_banks()
+        cells += counter(fixed.n_scores)
         cells += self._memory("intercepts", fixed.intercept_bits, fixed.n_scores)
         if self._writable:
             cells += Cells(gates=3.5 * bits, registers=bits + 6)
         return cells + adder(fixed.score_bits) + Cells(registers=2 * bits + 6)
+
+    def _sum_rings(self) -> Cells:
+        s, bits = self._schedule, self._fixed.sum_bits
+        ring = accumulator(bits) + Cells(registers=bits * (s.class_steps - 1))
+        return ring * s.class_lanes + Cells(gates=bits * (self._fixed.n_scores - 1), registers=bits)
+
+    def _sum_banks(self) -> Cells:
+        fixed, s, bits = self._fixed, self._schedule, self._fixed.sum_bits
+        index_bits, banks = fixed.destination_bits, s.class_macs
+        depth = 1 << index_bits
+        self.rams += [Ram(f"bank_{number}/sums", bits, depth) for number in range(banks)]
+        bypassed = bypassed_sums(depth, direct=s.direct_reads)
+        term_bits = fixed.kernel.bits + fixed.weight_format.level_bits
+        bank = accumulator(bits) + Cells(gates=2.2 * depth + (index_bits + 1) * (bypassed + 1))
+        bank += Cells(gates=bits * bypassed, registers=bits * (2 * bypassed - 3) + term_bits)
+        bank += Cells(registers=3 * index_bits + 2 * bypassed + 2)
+        cells = self._memory("destinations", banks * index_bits, s.groups * s.class_steps)
+        return cells + bank * banks + adder(bits) * (banks - 1) + Cells(registers=15)
 
     def _leader(self, path: str, bits: int, count: int) -> Cells:
         cells = comparator(bits) + Cells(gates=10, registers=2 * (bits + count.bit_length()))

@@ -7,7 +7,7 @@ from typing import Self
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.shape import SHAPE_FIELDS, check_shape, shape_of
 
-from ..folding import Schedule
+from ..folding import Folding, Schedule
 from ..images import Image, memory_images
 from .frames import Bits
 
@@ -38,15 +38,7 @@ class Build:
         """`fixed` as this build's memories hold it. Raises `InputError` if they cannot."""
         check_shape(fixed, self.fields, remedy="; quantize it like the built model")
         vectors, feature_lanes, class_lanes = (self.fields[name] for name in _LANE_FIELDS)
-        schedule = Schedule(
-            feature_lanes=feature_lanes,
-            chunks=-(-fixed.n_features // feature_lanes),
-            vectors=vectors,
-            groups=-(-fixed.n_vectors // vectors),
-            class_lanes=class_lanes,
-            class_steps=-(-fixed.n_scores // class_lanes),
-            in_luts=(),
-        )
+        schedule = Schedule.of(fixed, Folding(vectors * feature_lanes, vectors, class_lanes))
         return memory_images(fixed, schedule)
 
 

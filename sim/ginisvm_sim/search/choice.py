@@ -1,7 +1,7 @@
 """From a trained model and a board to the design that is built."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,8 @@ from ginisvm.arrays import Labels
 from ginisvm.errors import InputError
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.quantization import quantize
-from ginisvm.fixed.widths import widths_of
+from ginisvm.fixed.width_search import automatic_widths
+from ginisvm.fixed.widths import given_widths
 from ginisvm.learners.training import Trained
 from ginisvm.progress import Progress, silent
 from ginisvm_rtl.boards.board import Board
@@ -116,37 +117,43 @@ class _Search:
         self._sizing = Sizing(teacher, teacher.inputs(X), board, goal)
         self._refuse_early()
         self._trials = Trials(trained, X, y, goal, seed, progress)
-        given: dict[str, Any] = dict(goal.widths)
-        self._full = quantize(
+        widths = automatic_widths(
             teacher,
             X,
-            **given,
+            given_widths(**goal.widths),
+            sparse=bool(goal.weights_per_vector),
             rounding=goal.rounding,
             folds=trained.folds,
             progress=progress,
         )
-        widths = replace(ladder({})[0], **widths_of(self._full))
-        self._full_design = Design(self._full.n_vectors, widths, trained=False)
-        self._finals = {self._full_design: self._full}
+        full = quantize(
+            teacher,
+            X,
+            **asdict(widths),
+            weights_per_vector=goal.weights_per_vector,
+            rounding=goal.rounding,
+        )
+        sparse = None if full.destinations is None else full.weights_per_vector
+        self._full = Design(full.n_vectors, widths, sparse, trained=False)
+        self._finals = {self._full: self._sizing.integrated(full)}
+        self._rules = Rules(
+            goal=goal,
+            board_name=board.name,
+            line_rate=board.clock_mhz * 1e6 / self._sizing.line_cycles,
+            float_accuracy=self._trials.float_accuracy,
+            decoder_bound=self._sizing.line_cycles > full.n_features,
+        )
 
     def choose(self, failed: list[Candidate]) -> Choice:
-        sizing, trials = self._sizing, self._trials
+        sizing, trials, rules = self._sizing, self._trials, self._rules
         if failed:
             sizing.headroom = 1 - _RETREAT * failed[-1].estimate.luts / sizing.board.chip.luts
         report = partial(self._progress, f"sizing designs for {sizing.board.name}")
-        exploration = Exploration(sizing, trials, self._full.n_features, report)
-        rules = Rules(
-            goal=sizing.goal,
-            board_name=sizing.board.name,
-            line_rate=exploration.line_rate,
-            float_accuracy=trials.float_accuracy,
-            decoder_bound=exploration.decoder_bound,
-        )
-        exploration.run(rules, self._full_design, self._full)
-        candidates = list(exploration.candidates.values())
+        exploration = Exploration(sizing, trials, rules, report)
+        candidates = exploration.run(self._full, self._finals[self._full])
         winner, rule, reason = rules.decide([each for each in candidates if each.fits])
         if winner.design not in self._finals:
-            self._finals[winner.design] = trials.final(winner.design)
+            self._finals[winner.design] = sizing.integrated(trials.final(winner.design))
         fixed = self._finals[winner.design]
         chosen = self._as_trained(winner, fixed)
         return Choice(
@@ -173,7 +180,7 @@ class _Search:
     def _refuse_early(self) -> None:
         """What no training can reach is refused before any is done."""
         sizing, goal = self._sizing, self._sizing.goal
-        smallest = sizing.blank(ladder(goal.widths)[0], 1)
+        smallest = sizing.blank(Design(1, ladder(goal.widths)[0], goal.weights_per_vector))
         if not sizing.allows(smallest):
             raise InputError(
                 f"a model of one vector has {smallest.model_bits:,} bits, "

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ginisvm.fixed.widths import Widths, given_widths
+from ginisvm.phrases import counted
 from ginisvm_rtl.cost.estimation import Estimate
 from ginisvm_rtl.folding import Folding
 
@@ -22,13 +23,13 @@ class Design:
 
     vectors: int
     widths: Widths
+    weights_per_vector: int | None = None  # if they are sparse
     trained: bool = True
 
     def __str__(self) -> str:
-        bits = self.widths.vector_bits
-        vectors = (
-            f"{self.vectors:,} vector{'s' * (self.vectors > 1)} of {bits} bit{'s' * (bits > 1)}"
-        )
+        vectors = f"{counted(self.vectors, 'vector')} of {counted(self.widths.vector_bits, 'bit')}"
+        if self.weights_per_vector:
+            vectors += f" with {counted(self.weights_per_vector, 'weight')} each"
         return vectors if self.trained else f"the full model of {vectors}"
 
 
@@ -55,6 +56,7 @@ class Candidate:
             "vectors": self.design.vectors,
             "trained": self.design.trained,
             "widths": asdict(self.design.widths),
+            "weights_per_vector": self.design.weights_per_vector,
             "model_bits": self.model_bits,
             "luts": self.estimate.luts,
             "cycles_per_sample": self.estimate.cycles_per_sample,

@@ -1,14 +1,16 @@
 """Which designs to try. Each costs a cross-validation, so the path through them is short.
 
-At a given speed and widths, more vectors are better, and so only the most that fit are tried.
-That leaves two short walks: along the ladder of widths, and a bisection of the speed.
+At a given speed and style of words, more vectors are better, and so only the most that fit are
+tried. That leaves two short walks: from style to style, and a bisection of the speed.
 """
 
 import math
 from bisect import bisect_left
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ginisvm.fixed.machine import FixedMachine
+from ginisvm.fixed.sparsity import is_worthwhile
 
 from .designs import Candidate, Design, first_rung, ladder
 from .rules import Rules
@@ -18,98 +20,137 @@ from .trials import Trials
 _RESOLUTION = 1.35  # the bisection ends when its bounds are within this ratio
 _STRIDE = 3
 _CHEAP = 256  # vectors
+_SPARSITIES = (4, 2)  # weights a vector
+_SPARSE_GAIN = 1.3  # times the vectors, for which fewer weights are worth a try
+
+
+class _Style(NamedTuple):
+    rung: int
+    weights_per_vector: int | None
 
 
 class Exploration:
     """One pass, at the headroom that `sizing` has now. `report` hears of each design it sizes."""
 
     def __init__(
-        self, sizing: Sizing, trials: Trials, n_features: int, report: Callable[[int, int], None]
+        self, sizing: Sizing, trials: Trials, rules: Rules, report: Callable[[int, int], None]
     ) -> None:
-        self.candidates: dict[Design, Candidate] = {}
-        self._sizing, self._trials, self._report = sizing, trials, report
+        self._sizing, self._trials, self._rules, self._report = sizing, trials, rules, report
         self._rungs = ladder(sizing.goal.widths)
-        self._rung = first_rung(self._rungs, n_features)
-        self._clock = sizing.board.clock_mhz * 1e6
-        self._line_cycles = sizing.line_cycles(self._rungs[self._rung])
-        self.decoder_bound = self._line_cycles > n_features
+        first = first_rung(self._rungs, sizing.n_features)
+        self._style = _Style(first, sizing.goal.weights_per_vector)  # the best so far
+        self._candidates: dict[Design, Candidate] = {}
+        self._counts: dict[tuple[_Style, float], int] = {}
 
-    @property
-    def line_rate(self) -> float:
-        return self._clock / self._line_cycles
-
-    def run(self, rules: Rules, full_design: Design, full: FixedMachine) -> None:
-        min_rate = rules.goal.min_rate
-        rate = self.line_rate if min_rate is None else min_rate
+    def run(self, full_design: Design, full: FixedMachine) -> list[Candidate]:
+        rules, min_rate = self._rules, self._sizing.goal.min_rate
+        rate = rules.line_rate if min_rate is None else min_rate
         plain = self._add(full_design, full)
-        if plain.fits and plain.rate >= rate and plain.accuracy >= rules.float_accuracy:
-            return
-        if min_rate is not None:
-            self._climb(self._clock / min_rate if min_rate else math.inf)
-            return
-        self._climb(self._line_cycles)
-        if self._fewest_close_cycles(rules) > self._line_cycles:
-            self._slow_down(rules)
-        elif 0 < (more := self._most_vectors(self._rung, _STRIDE * self._line_cycles)) <= _CHEAP:
-            self._student(self._rung, more)  # to show what the speed has cost
+        if not (plain.fits and plain.rate >= rate and plain.accuracy >= rules.float_accuracy):
+            if min_rate is None:
+                self._find_fastest(self._sizing.line_cycles)
+            else:
+                self._climb(self._sizing.board.clock_mhz * 1e6 / min_rate if min_rate else math.inf)
+        return list(self._candidates.values())
 
-    def _slow_down(self, rules: Rules) -> None:
-        """Toward the fewest cycles that keep the loss small: in strides, then by bisection."""
-        too_fast: float = self._line_cycles
-        most = self._most_vectors(self._rung, math.inf)
-        while most and self._fewest_close_cycles(rules) > _STRIDE * too_fast:
-            if self._try(_STRIDE * too_fast) >= most:
-                break
-            if self._fewest_close_cycles(rules) > _STRIDE * too_fast:
-                too_fast *= _STRIDE
-        if self._fewest_close_cycles(rules) == math.inf:
+    def _find_fastest(self, line_cycles: int) -> None:
+        self._climb(line_cycles)
+        if self._fewest_close_cycles() <= line_cycles:
+            if 0 < self._most_vectors(self._style, _STRIDE * line_cycles) <= _CHEAP:
+                self._try(self._style, _STRIDE * line_cycles)  # to show what the speed has cost
+            return
+        too_fast = self._stride(line_cycles)
+        if self._fewest_close_cycles() == math.inf:
             self._climb(math.inf)
-        while too_fast * _RESOLUTION < (enough := self._fewest_close_cycles(rules)) < math.inf:
-            cycles = math.sqrt(too_fast * enough)
-            self._try(cycles)
-            if self._fewest_close_cycles(rules) > cycles:
-                too_fast = cycles
+        while self._fewest_close_cycles() < math.inf:
+            too_fast = self._bisect(too_fast)
+            enough = self._fewest_close_cycles()
+            # The style that did best at another speed may not be the best at this one.
+            self._climb(too_fast)
+            if self._fewest_close_cycles() == enough:
+                break
+            too_fast = max(self._fewest_close_cycles() / _STRIDE, line_cycles)
 
-    def _fewest_close_cycles(self, rules: Rules) -> float:
-        close = (each for each in self.candidates.values() if each.fits and rules.is_close(each))
+    def _stride(self, too_fast: float) -> float:
+        """Slower and slower, until the loss is small or the board is full."""
+        most = self._most_vectors(self._style, math.inf)
+        while most and self._fewest_close_cycles() > _STRIDE * too_fast:
+            self._try(self._style, _STRIDE * too_fast)
+            if self._most_vectors(self._style, _STRIDE * too_fast) >= most:
+                break
+            if self._fewest_close_cycles() > _STRIDE * too_fast:
+                too_fast *= _STRIDE
+        return too_fast
+
+    def _bisect(self, too_fast: float) -> float:
+        """Returns the most cycles that were found to lose too much."""
+        while too_fast * _RESOLUTION < (enough := self._fewest_close_cycles()):
+            cycles = math.sqrt(too_fast * enough)
+            self._try(self._style, cycles)
+            if self._fewest_close_cycles() > cycles:
+                too_fast = cycles
+        return too_fast
+
+    def _fewest_close_cycles(self) -> float:
+        close = (c for c in self._candidates.values() if c.fits and self._rules.is_close(c))
         return min((each.estimate.cycles_per_sample for each in close), default=math.inf)
 
     def _climb(self, cycles: float) -> None:
-        """Move along the ladder while a neighbouring rung does better within `cycles`."""
-        counts = [self._most_vectors(rung, cycles) for rung in range(len(self._rungs))]
+        """Move to other widths, or to more or fewer weights, while that does better in `cycles`."""
+        start = None
+        while self._style != start:
+            self._climb_ladder(cycles)
+            start = self._style
+            self._style = min(self._sparsities(cycles), key=lambda style: self._try(style, cycles))
+
+    def _climb_ladder(self, cycles: float) -> None:
+        styles = [self._style._replace(rung=rung) for rung in range(len(self._rungs))]
+        counts = [self._most_vectors(style, cycles) for style in styles]
         # Narrower words are worth a try only if they make room for more vectors.
-        rungs = [r for r, count in enumerate(counts) if count > max(counts[r + 1 :], default=0)]
-        if not rungs:
+        styles = [s for s in styles if counts[s.rung] > max(counts[s.rung + 1 :], default=0)]
+        if not styles:
             return
-        here, last = min(bisect_left(rungs, self._rung), len(rungs) - 1), None
+        rungs = [style.rung for style in styles]
+        here, last = min(bisect_left(rungs, self._style.rung), len(styles) - 1), None
         while here != last:
-            near = range(max(here - 1, 0), min(here + 2, len(rungs)))
-            losses = {at: self._student(rungs[at], counts[rungs[at]]).brier_score for at in near}
-            here, last = min(losses, key=losses.__getitem__), here
-        self._rung = rungs[here]
+            near = range(max(here - 1, 0), min(here + 2, len(styles)))
+            here, last = min(near, key=lambda at: self._try(styles[at], cycles)), here
+        self._style = styles[here]
 
-    def _try(self, cycles: float) -> int:
-        """The widths that did best so far, at another speed. Returns how many vectors that is."""
-        if vectors := self._most_vectors(self._rung, cycles):
-            self._student(self._rung, vectors)
-        return vectors
+    def _sparsities(self, cycles: float) -> list[_Style]:
+        """The present style, and its widths with other counts of weights that may do better."""
+        if self._sizing.goal.weights_per_vector:
+            return [self._style]
+        bits = self._rungs[self._style.rung].weight_bits
+        styles = [self._style._replace(weights_per_vector=None)]
+        for count in _SPARSITIES:
+            style = self._style._replace(weights_per_vector=count)
+            if is_worthwhile(count, self._sizing.n_scores, bits):
+                denser = self._most_vectors(styles[-1], cycles)
+                styles += [style] * (self._most_vectors(style, cycles) > _SPARSE_GAIN * denser)
+        return [self._style, *styles]
 
-    def _most_vectors(self, rung: int, cycles: float) -> int:
-        self._report(0, 0)
-        vectors = self._sizing.most_vectors(self._rungs[rung], cycles)
-        self._report(1, 1)
-        return vectors
+    def _try(self, style: _Style, cycles: float) -> float:
+        """The Brier score of the most vectors in that style that take no more than `cycles`."""
+        if not (vectors := self._most_vectors(style, cycles)):
+            return math.inf
+        design = Design(vectors, self._rungs[style.rung], style.weights_per_vector)
+        known = self._candidates.get(design)
+        return (known or self._add(design, self._sizing.blank(design))).brier_score
 
-    def _student(self, rung: int, vectors: int) -> Candidate:
-        design = Design(vectors, self._rungs[rung])
-        known = self.candidates.get(design)
-        return known or self._add(design, self._sizing.blank(design.widths, vectors))
+    def _most_vectors(self, style: _Style, cycles: float) -> int:
+        if (style, cycles) not in self._counts:
+            self._report(0, 0)
+            least = Design(1, self._rungs[style.rung], style.weights_per_vector)
+            self._counts[style, cycles] = self._sizing.most_vectors(least, cycles)
+            self._report(1, 1)
+        return self._counts[style, cycles]
 
     def _add(self, design: Design, shaped: FixedMachine) -> Candidate:
-        self.candidates[design] = Candidate(
+        self._candidates[design] = Candidate(
             design=design,
             model_bits=shaped.model_bits,
             **self._sizing.lay_out(shaped)._asdict(),
             **self._trials.judge(design)._asdict(),
         )
-        return self.candidates[design]
+        return self._candidates[design]

@@ -8,7 +8,9 @@ from ginisvm.checks import check_range
 from ginisvm.errors import InputError
 from ginisvm.fixed.integers import check_rounding
 from ginisvm.fixed.noise import Noise
+from ginisvm.fixed.sparsity import check_sparsity
 from ginisvm.fixed.widths import given_widths
+from ginisvm.sequences.integration import Integration
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,9 +27,11 @@ class Goal:
     max_vectors: int | None = None
     max_model_bits: int | None = None
     widths: Mapping[str, int | None] = field(default_factory=dict)
+    weights_per_vector: int | None = None
     noise: Noise | None = None
     rounding: str = "nearest"
     writable: bool = False
+    integration: Integration | None = None  # candidates are judged by frames, and built with this
 
     def __post_init__(self) -> None:
         if self.min_rate is not None and not 0 <= self.min_rate < math.inf:
@@ -38,4 +42,4 @@ class Goal:
             if getattr(self, name) is not None:
                 check_range(name, getattr(self, name), 1, 1 << 40)
         check_rounding(self.rounding)
-        given_widths(**self.widths)
+        check_sparsity(self.weights_per_vector, given_widths(**self.widths).get("weight_bits"))

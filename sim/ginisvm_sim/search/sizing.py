@@ -1,7 +1,8 @@
 """What fits a board. Cost follows from shapes and widths alone, so nothing here is trained."""
 
 from bisect import bisect_left
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,16 @@ from ginisvm.decoders.water_filling import WaterFilling
 from ginisvm.errors import InputError
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.rounding import round_machine
+from ginisvm.fixed.sparsity import packed
 from ginisvm.fixed.widths import Widths
 from ginisvm.machine import KernelMachine
+from ginisvm.sequences.integration import integrate
 from ginisvm_rtl.boards.board import Board
 from ginisvm_rtl.cost.estimation import Estimate, estimate, least_cycles
 from ginisvm_rtl.cost.fitting import adapt_folding, fit_folding
 from ginisvm_rtl.folding import Folding
 
+from .designs import Design, first_rung, ladder
 from .goal import Goal
 
 _MOST_VECTORS = 1024  # beyond this, training takes long and the full model is seldom far ahead
@@ -35,14 +39,23 @@ class Sizing:
     def __init__(self, teacher: KernelMachine, features: Floats, board: Board, goal: Goal) -> None:
         self.board, self.goal = board, goal
         self.headroom = board.chip.family.headroom
+        self.n_features = features.shape[1]
+        self.n_scores = len(teacher.classes) if len(teacher.classes) > 2 else 1  # of a student
         self._teacher, self._features = teacher, features
         # A student may need a few more vectors than its teacher, to make up for their few bits.
         useful = min(2 * len(teacher.vectors), len(features) // 2 + 1, _MOST_VECTORS)
         self._most = min(goal.max_vectors or useful, len(features))
         self._blanks: dict[Widths, FixedMachine] = {}
 
-    def blank(self, widths: Widths, vectors: int) -> FixedMachine:
+    @cached_property
+    def line_cycles(self) -> int:
+        """A cycle for each feature, unless the answer takes longer to leave."""
+        rungs = ladder(self.goal.widths)
+        return least_cycles(self.blank(Design(1, rungs[first_rung(rungs, self.n_features)])))
+
+    def blank(self, design: Design) -> FixedMachine:
         """A machine of a student's shape, with words that mean nothing."""
+        widths, vectors = design.widths, design.vectors
         if widths not in self._blanks:
             rng, n_classes = np.random.default_rng(0), len(self._teacher.classes)
             machine = replace(
@@ -52,20 +65,23 @@ class Sizing:
                 intercepts=rng.normal(size=n_classes),
                 decoder=WaterFilling(1.0, 1.0),
             )
-            self._blanks[widths] = round_machine(
-                machine, self._features, widths, rounding=self.goal.rounding, prune=False
+            self._blanks[widths] = self.integrated(
+                round_machine(
+                    machine, self._features, widths, rounding=self.goal.rounding, prune=False
+                )
             )
         whole = self._blanks[widths]
-        return replace(
+        dense = replace(
             whole,
             vectors=whole.vectors[:vectors],
             weights=whole.weights[:, :vectors],
             norms=None if whole.norms is None else whole.norms[:vectors],
         )
+        return packed(dense, design.weights_per_vector)
 
-    def line_cycles(self, widths: Widths) -> int:
-        """A cycle for each feature, unless the answer takes longer to leave."""
-        return least_cycles(self.blank(widths, 1))
+    def integrated(self, fixed: FixedMachine) -> FixedMachine:
+        """As it is built, with the integrator that the goal asks for."""
+        return integrate(fixed, **asdict(self.goal.integration)) if self.goal.integration else fixed
 
     def lay_out(self, fixed: FixedMachine) -> Layout:
         """Its fastest folding that fits; if there is none, its smallest."""
@@ -83,11 +99,11 @@ class Sizing:
         few = fixed.n_vectors <= (most_vectors or np.inf)
         return few and fixed.model_bits <= (most_bits or np.inf)
 
-    def most_vectors(self, widths: Widths, cycles: float) -> int:
-        """The most that fit the board and take no more than `cycles` a sample. It may be zero."""
+    def most_vectors(self, design: Design, cycles: float) -> int:
+        """The most like `design`'s that fit and take no more than `cycles`. It may be zero."""
 
         def too_many(vectors: int) -> bool:
-            blank = self.blank(widths, vectors)
+            blank = self.blank(replace(design, vectors=vectors))
             if not self.allows(blank):
                 return True
             _, cost, fits = self.lay_out(blank)

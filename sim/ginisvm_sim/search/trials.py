@@ -13,6 +13,7 @@ from ginisvm.compact.lesson import Lesson
 from ginisvm.decoders.water_filling import water_fill
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.rounding import round_machine
+from ginisvm.fixed.sparsity import packed
 from ginisvm.learners.calibration import best_scale, brier_losses
 from ginisvm.learners.training import Trained
 from ginisvm.progress import Progress
@@ -75,6 +76,7 @@ class Trials:
             lesson,
             design.widths,
             design.vectors,
+            weights_per_vector=design.weights_per_vector,
             noise=self._goal.noise,
             rounding=self._goal.rounding,
             effort=effort,
@@ -95,7 +97,8 @@ class Trials:
                 fixed = self._train(design, self._lessons[fold], 1, report)
             else:
                 features, rounding = teacher.inputs(self._X[fit]), self._goal.rounding
-                fixed = round_machine(teacher, features, design.widths, rounding=rounding)
+                dense = round_machine(teacher, features, design.widths, rounding=rounding)
+                fixed = packed(dense, self._goal.weights_per_vector)
                 report("", 1, 1)
             noisy = under_noise(self._goal.noise, fixed, self._X[held], self._seed + fold)
             answers = noisy.respond()

@@ -1,7 +1,7 @@
 """The float models that all points share. Each is trained once, and kept for a resumed sweep."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from ginisvm.arrays import Ints
 from ginisvm.errors import InputError
 from ginisvm.files import write_whole
 from ginisvm.fixed.quantization import quantize
+from ginisvm.fixed.width_search import automatic_widths
 from ginisvm.fixed.widths import widths_of
 from ginisvm.machine import KernelMachine
 from ginisvm.progress import Progress
@@ -73,7 +74,8 @@ def _train(
         folds += fit(C=first.C, gamma=first.gamma, seed=shuffle).folds
     widths = {}
     if C is None:
-        widths = widths_of(quantize(first.machine, table.X, folds=first.folds, progress=progress))
+        chosen = automatic_widths(first.machine, table.X, {}, folds=first.folds, progress=progress)
+        widths = widths_of(quantize(first.machine, table.X, **asdict(chosen)))
     rng = np.random.default_rng(0)
     return Family(
         learner=learner,

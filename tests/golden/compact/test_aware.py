@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from ginisvm.compact.aware import train_fixed
 from ginisvm.fixed.fidelity import Fidelity
 from ginisvm.fixed.noise import NOISE_UNITS, Noise
 from ginisvm.fixed.rounding import round_machine
+from ginisvm.fixed.sparsity import packed
 from ginisvm.fixed.widths import Widths, widths_of
 from ginisvm.importers.models import as_machine
 from tests.models import USUAL_WIDTHS
@@ -31,6 +33,16 @@ def test_training_repairs_most_of_what_rounding_breaks(digits, vector_bits, weig
     plain, trained = plain_and_trained(teacher, X, widths(vector_bits, weight_bits), unseen)
     assert 1 - trained.agreement < (1 - plain.agreement) / 2
     assert trained.probability_error < plain.probability_error / 2
+
+
+@pytest.mark.parametrize("noise", [None, Noise("bit-flips", 0.001)], ids=str)
+def test_sparse_weights_that_are_trained_beat_those_that_are_cut(digits, noise):
+    teacher, X, y, unseen = digits
+    train = partial(train_fixed, teacher, X, y, widths=widths(5, 5), max_vectors=40, noise=noise)
+    trained, cut = train(weights_per_vector=2), packed(train(), 2)
+    assert trained.weights.shape == cut.weights.shape == (2, 40)
+    errors = [Fidelity.of(fixed, teacher, unseen).probability_error for fixed in (trained, cut)]
+    assert errors[0] < errors[1] / 2
 
 
 def test_wide_words_are_none_the_worse_for_training(digits):

@@ -13,6 +13,7 @@ from ginisvm.errors import InputError
 from ginisvm.fixed.formats import Format
 from ginisvm.fixed.integers import ROUNDINGS, shift_right, signed_bits, word_range
 from ginisvm.fixed.kernels import Exponential
+from ginisvm.fixed.noise import with_memories
 from ginisvm.fixed.scaler import Scaler
 from tests.models import fixed_machines, random_fixed, random_rows
 
@@ -132,11 +133,12 @@ def test_every_stage_equals_fxpmath(kernel, rounding):
 def test_nothing_overflows_with_every_word_at_a_limit(fixed, inputs_high, stored_high, norms_high):
     ends = {name: norms_high if name == "norms" else stored_high for name in fixed.memories}
     ends["table"] = 1
-    fixed = fixed.with_memories(
+    fixed = with_memories(
+        fixed,
         **{
             name: np.full_like(words, word_range(bits, signed=signed)[ends[name]])
             for name, (words, bits, signed) in fixed.memories.items()
-        }
+        },
     )
     codes = np.full((1, fixed.n_features), word_range(fixed.input_format.bits)[inputs_high])
     trace = fixed.trace(codes)

@@ -49,6 +49,7 @@ def memories_of(design):
         (random_fixed, Folding(3)),
         (lambda: random_fixed(n_classes=2, n_vectors=3), Folding(15)),
         (lambda: random_fixed(n_classes=9, kernel="poly", degree=3), Folding(4, 2, 1)),
+        (lambda: random_fixed(n_classes=9, weights_per_vector=3), Folding(10, 2, 2)),
         (voting, Folding(2)),
         (integrating, Folding(5)),
     ],

@@ -2,6 +2,7 @@ import random
 import subprocess
 import sys
 import zlib
+from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st

@@ -11,6 +11,7 @@ from ginisvm.errors import CheckError, InputError
 from ginisvm.fixed.noise import Noise
 from ginisvm.fixed.widths import Widths
 from ginisvm.learners.training import train
+from ginisvm.sequences.integration import Integration
 from ginisvm.tables.reading import read_table
 from ginisvm.tables.scaling import fit_inputs
 from ginisvm.tables.splitting import hold_out
@@ -20,6 +21,7 @@ from ginisvm_rtl.cost.estimation import estimate
 from ginisvm_rtl.toolchain.routing import PlacementError, TimingError
 from ginisvm_sim import cosimulate
 from ginisvm_sim.search.choice import fit_board
+from ginisvm_sim.search.designs import Design
 from ginisvm_sim.search.goal import Goal
 from ginisvm_sim.search.sizing import Sizing
 from ginisvm_sim.search.trials import Trials
@@ -90,6 +92,14 @@ def test_limits_hold_and_any_teacher_will_do():
     assert (choice.fixed.predict_proba(TEST.X).sum(axis=1) == 1).all()
 
 
+def test_the_winner_is_sized_with_its_integrator_and_its_sparse_weights(trained):
+    goal = {"integration": Integration(max_frames=64), "weights_per_vector": 2}
+    choice = search(trained, min_rate=0, max_vectors=6, widths=WIDTHS, **goal)
+    assert choice.fixed.integration.max_frames == 64 and choice.fixed.weights.shape == (2, 6)
+    assert "with 2 weights each" in choice.reason
+    assert choice.estimate == estimate(choice.fixed, choice.folding, BOARD)
+
+
 def test_it_falls_back_until_a_design_routes(trained):
     sizes, failures = [], [TimingError("too slow"), PlacementError("no room")]
 
@@ -145,7 +155,7 @@ def test_no_student_or_teacher_sees_the_rows_that_judge_it(trained, monkeypatch)
 
 def test_one_vector_more_than_the_most_is_too_slow(trained):
     sizing = Sizing(trained.machine, trained.machine.inputs(TRAIN.X), BOARD, Goal())
-    widths = Widths(**WIDTHS)
-    most = sizing.most_vectors(widths, 14)
-    enough, over = (sizing.lay_out(sizing.blank(widths, n)).estimate for n in (most, most + 1))
+    most = sizing.most_vectors(Design(1, Widths(**WIDTHS)), 14)
+    blanks = (sizing.blank(Design(n, Widths(**WIDTHS))) for n in (most, most + 1))
+    enough, over = (sizing.lay_out(blank).estimate for blank in blanks)
     assert enough.cycles_per_sample <= 14 < over.cycles_per_sample

@@ -16,21 +16,24 @@ ROWS, LINE_CYCLES, CAPACITY = 100_000, 16, 3600
 
 
 class Sizing:
-    """It holds CAPACITY vector bits, and works through four a cycle."""
+    """It holds CAPACITY bits, and works through four a cycle. Dense weights take `weight_room`."""
 
     board = SimpleNamespace(clock_mhz=1)
+    n_features = line_cycles = LINE_CYCLES
+    n_scores = 26
 
-    def __init__(self, goal):
-        self.goal = goal
+    def __init__(self, goal, weight_room):
+        self.goal, self.weight_room = goal, weight_room
 
-    def line_cycles(self, widths):
-        return LINE_CYCLES
+    def bits_each(self, design):
+        density = (design.weights_per_vector or self.n_scores) / self.n_scores
+        return design.widths.vector_bits + density * self.weight_room
 
-    def most_vectors(self, widths, cycles):
-        return int(min(CAPACITY, 4 * cycles) // widths.vector_bits)
+    def most_vectors(self, design, cycles):
+        return int(min(CAPACITY, 4 * cycles) // self.bits_each(design))
 
-    def blank(self, widths, vectors):
-        return SimpleNamespace(model_bits=vectors * widths.vector_bits)
+    def blank(self, design):
+        return SimpleNamespace(model_bits=design.vectors * self.bits_each(design))
 
     def lay_out(self, fixed):
         cycles = max(LINE_CYCLES, fixed.model_bits / 4)
@@ -38,19 +41,17 @@ class Sizing:
         return Layout(None, cost, fixed.model_bits <= CAPACITY)
 
 
-def explore(loss_of, *, full_vectors=10_000, **goal):
+def explore(loss_of, *, full_vectors=10_000, weight_room=0, sparse_loss=0, **goal):
     def judge(design):
         loss = loss_of(design.vectors, design.widths.vector_bits) if design.trained else 0
+        loss += sparse_loss / (design.weights_per_vector or np.inf)
         return Verdict(np.arange(ROWS) >= loss * ROWS, loss)
 
-    sizing = Sizing(Goal(**goal))
-    exploration = Exploration(sizing, SimpleNamespace(judge=judge), 16, lambda *_: None)
-    rules = Rules(
-        goal=sizing.goal, board_name="", line_rate=exploration.line_rate, float_accuracy=1
-    )
+    sizing = Sizing(Goal(**goal), weight_room)
+    rules = Rules(goal=sizing.goal, board_name="", line_rate=1e6 / LINE_CYCLES, float_accuracy=1)
+    exploration = Exploration(sizing, SimpleNamespace(judge=judge), rules, lambda *_: None)
     full = Design(full_vectors, ladder({})[3], trained=False)
-    exploration.run(rules, full, sizing.blank(full.widths, full.vectors))
-    tried = list(exploration.candidates.values())
+    tried = exploration.run(full, sizing.blank(full))
     return *rules.decide([each for each in tried if each.fits])[:2], tried
 
 
@@ -67,7 +68,33 @@ def test_it_finds_nearly_the_fastest_within_the_loss_in_few_trials(needed):
         lambda n, bits: 0.005 * needed / n + 0.1 * (bits != 4) * (bits < 4)
     )
     assert rule == "max-loss" and needed <= winner.design.vectors <= 1.35 * needed
-    assert len(tried) <= 10
+    assert len(tried) <= 12
+
+
+def test_it_changes_the_widths_where_others_are_faster_at_a_lower_speed():
+    def loss_of(vectors, bits):
+        return 0.5 / vectors + (0.1 if bits < 2 or (vectors < 40 and bits < 4) else 0)
+
+    winner, rule, _ = explore(loss_of)
+    assert (rule, winner.design.widths.vector_bits) == ("max-loss", 2)
+    assert 100 <= winner.design.vectors <= 135
+
+
+@pytest.mark.parametrize(
+    ("weight_room", "sparse_loss", "weights"),
+    [(26, 0, 2), (26, 0.03, 4), (26, 1, None), (0, 0, None)],
+)
+def test_weights_are_sparse_where_the_vectors_gained_are_worth_it(
+    weight_room, sparse_loss, weights
+):
+    winner, _, tried = explore(
+        lambda vectors, bits: 1 / vectors + 0.1 * (bits < 4),
+        weight_room=weight_room,
+        sparse_loss=sparse_loss,
+        min_rate=1e6 / 100,
+    )
+    assert winner.design.weights_per_vector == weights
+    assert any(each.design.weights_per_vector for each in tried) == bool(weight_room)
 
 
 def test_where_nothing_is_close_it_fills_the_board():

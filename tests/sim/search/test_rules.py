@@ -13,7 +13,7 @@ ROWS, FLOAT_ERRORS, LINE_RATE = 1000, 10, 1000
 
 def candidate(rate, errors, *, brier_score=0.1, trained=True):
     return Candidate(
-        design=Design(rate, ladder({})[1], trained),
+        design=Design(rate, ladder({})[1], trained=trained),
         model_bits=1,
         folding=None,
         estimate=SimpleNamespace(samples_per_second=rate),

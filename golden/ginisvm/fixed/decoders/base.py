@@ -14,6 +14,9 @@ class Values(NamedTuple):
 
 
 class FixedDecoder(Protocol):
+    @property
+    def has_probabilities(self) -> bool: ...
+
     def check(self, *, n_scores: int, n_classes: int) -> None:
         """Raise `InputError` unless this decoder suits those counts."""
         ...

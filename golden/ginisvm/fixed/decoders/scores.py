@@ -30,6 +30,10 @@ class FixedScores:
     rule: ScoreRule
 
     @property
+    def has_probabilities(self) -> bool:
+        return self.rule.has_probabilities
+
+    @property
     def sends_tallies(self) -> bool:
         return isinstance(self.rule, CodeVoting) and self.rule.platt is None
 

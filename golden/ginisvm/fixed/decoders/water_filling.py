@@ -1,7 +1,8 @@
 """Reverse water-filling in integers. The probabilities sum to exactly one."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class FixedWaterFilling:
 
     Two classes may share a single score: the second class's, with the first held at zero.
     """
+
+    has_probabilities: ClassVar[bool] = True
 
     bits: int  # of fraction: a probability's word has one more, to hold exactly one
     gain: Scaler  # a gap in score LSBs → a gap in probability LSBs
@@ -52,20 +55,20 @@ class FixedWaterFilling:
         least = 1 << max(0, self.bits + self.gain.fraction_bits - self.gain.operand_bits)
         return least, (1 << self.gain.factor_bits) - 1
 
+    def unit_gain(self, score_scale: float) -> float:
+        """The factor for a margin is this over the margin, rounded."""
+        return math.ldexp(score_scale * self.one, self.gain.shift + self.gain.fraction_bits)
+
     def with_margin(self, decode_margin: float, score_scale: float) -> Self:
         """The same hardware with another value in its gain register."""
-        gain = self.gain
-        unit = gain.factor_for(score_scale * self.one)
-        least, most = self.gain_range
-        factor = 0
-        if 0 < decode_margin < np.inf:
-            factor = gain.factor_for(score_scale * self.one / decode_margin)
+        unit, (least, most) = self.unit_gain(score_scale), self.gain_range
+        factor = round(min(unit / decode_margin, most + 1)) if decode_margin > 0 else 0
         if not least <= factor <= most:
             raise InputError(
                 f"this core decodes with margins from {unit / most:.3g} to {unit / least:.3g}, "
                 f"not {decode_margin:g}: quantize a model that has that decode_margin"
             )
-        return replace(self, gain=replace(gain, factor=factor), decode_margin=decode_margin)
+        return replace(self, gain=replace(self.gain, factor=factor), decode_margin=decode_margin)
 
     def check(self, *, n_scores: int, n_classes: int) -> None:
         if n_classes < 2 or not (n_scores == n_classes or (n_scores, n_classes) == (1, 2)):
