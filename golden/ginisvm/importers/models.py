@@ -64,6 +64,8 @@ def _parsed(path: Path, parse: Callable[[bytes], _Parsed]) -> _Parsed:
     content = _read(path, MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB")
+    if not content:
+        raise InputError(f"{path} is empty")
     try:
         return parse(content)
     except InputError as error:

@@ -1,5 +1,6 @@
 """Feature columns become numbers or categories, or are refused by row and column."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -10,13 +11,18 @@ from ..inputs import InputSteps
 from ..phrases import counted, listed
 from .grid import Grid
 from .identifiers import why_identifier, why_suspect
-from .labels import note_near_twins
 from .limits import MAX_CATEGORIES, check_shape
-from .numbers import decimal_mark, is_number, parse
+from .numbers import decimal_mark, is_number, number, parse
 from .options import ReadOptions
+from .spelling import match_texts, note_near_twins
 
-_AMOUNT = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?\d[\d.,' ]{0,24}[^\d]{0,8}")  # $5, 12 %, 5.1 cm, (3)
-_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{4})\b.*|\d\d?:\d\d(:\d\d)?")
+_AMOUNT = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?\d[\d.,' ]{0,24}[^\d]{0,8}")  # 5.1 cm, (3)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}|\d\d?:\d\d"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d+|{_MONTH} \d\d?,? \d{{4}})([T :].*)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -26,8 +32,8 @@ class Feature:
 
 
 def features_for_training(grid: Grid, columns: list[int], options: ReadOptions) -> list[Feature]:
-    text = grid.text | grid.find_all(options.text, "--text")
-    keep = grid.find_all(options.keep, "--keep") | grid.find_all(options.text, "--text")
+    asked = grid.find_all(options.text, "--text")
+    text, keep = grid.text | asked, grid.find_all(options.keep, "--keep") | asked
     mark = _mark(grid, [column for column in columns if column not in text], options)
     features = []
     for column in columns:
@@ -47,7 +53,11 @@ def features_for_training(grid: Grid, columns: list[int], options: ReadOptions) 
             values = _categories(grid, column, asked=column in text)
         else:
             _refuse_words(
-                grid, column, wrong, f"correct it, or give --text {flag} or --drop {flag}"
+                grid,
+                column,
+                wrong,
+                mark,
+                f"write a plain number or nothing, or give --text {flag} or --drop {flag}",
             )
         features.append(Feature(column, values))
     if not features:
@@ -68,20 +78,27 @@ def features_for_model(
     for column, categories in kinds:
         if categories is None:
             values, wrong = parse(grid.columns[column], mark)
-            _refuse_words(grid, column, wrong, "the model takes numbers there")
+            _refuse_words(grid, column, wrong, mark, "the model takes numbers there")
             if like.fill is None and np.isnan(values).any():
                 place = grid.place(int(np.isnan(values).argmax()), column)
                 raise InputError(f"{place}: the value is missing, and this model fills in none")
         else:
-            values = _texts(grid, column)
-            if new := sorted(set(values) - {"", *categories}):
-                grid.notes.append(
-                    f"{grid.title(column)} holds text that training did not, "
-                    f"which counts as missing: {listed(new)}"
-                )
+            values = _as_in_training(grid, column, categories)
         features.append(Feature(column, values))
     _note_gaps(grid, features)
+    _note_outliers(grid, features, like)
     return features
+
+
+def _as_in_training(grid: Grid, column: int, categories: tuple[str, ...]) -> np.ndarray:
+    values = _texts(grid, column)
+    known = {text: categories[index] for text, index in match_texts(values, categories).items()}
+    if new := sorted(set(values) - {"", *known}):
+        grid.notes.append(
+            f"{grid.title(column)} holds text that training did not, "
+            f"which counts as missing: {listed(new)}"
+        )
+    return np.array([known.get(text, text) for text in values], dtype=object)
 
 
 def _mark(grid: Grid, columns: list[int], options: ReadOptions) -> str:
@@ -97,17 +114,19 @@ def _meant_as_numbers(grid: Grid, column: int, wrong: np.ndarray) -> bool:
         return True
     if all(word.lstrip("+-").lower() in ("inf", "infinity") for word in words):
         return True
-    amounts = [word for word in words if _AMOUNT.fullmatch(word)]
+    amounts = [word for word in words if _AMOUNT.fullmatch(word) and not _DATE.fullmatch(word)]
     measured = len(set(amounts)) > 10 or any(set(word) & set(".,%$€£¥") for word in amounts)
     return measured and 2 * len(amounts) > len(words)  # unlike 1st, 2nd and 3rd
 
 
-def _refuse_words(grid: Grid, column: int, wrong: np.ndarray, remedy: str) -> None:
+def _refuse_words(grid: Grid, column: int, wrong: np.ndarray, mark: str, remedy: str) -> None:
     if not wrong.any():
         return
     row = int(wrong.argmax())
     cell = str(grid.columns[column][row])
-    if is_number(cell) and ("," in cell or "." in cell) and "e" not in cell.lower():
+    if (value := number(cell, mark)) is not None and math.isfinite(value):
+        remedy = "the column's other cells have another % or currency sign, or none"
+    elif is_number(cell) and ("," in cell or "." in cell) and "e" not in cell.lower():
         fixed = grid.decimal is not None
         remedy = (
             "write it with a point" if fixed else "the file's decimal mark differs; see --decimal"
@@ -151,3 +170,22 @@ def _note_gaps(grid: Grid, features: list[Feature]) -> None:
         if total := sum(gaps.values()):
             names = listed(name for name, count in gaps.items() if count)
             grid.notes.append(f"{counted(total, noun)} in {names}: {remedy}")
+
+
+def _note_outliers(grid: Grid, features: list[Feature], like: InputSteps) -> None:
+    """A column that lies mostly outside its training range is probably in another unit."""
+    names, index = [], 0
+    for feature, texts in zip(features, like.categories or [None] * len(features), strict=True):
+        if texts is None:
+            low, high = like.low[index], like.high[index]
+            with np.errstate(over="ignore", invalid="ignore"):
+                scaled = feature.values * like.scale[index] + like.offset[index]
+                outside = np.maximum(low - scaled, scaled - high) > (high - low) / 20
+            if 2 * outside.sum() > len(grid):
+                names.append(grid.names[feature.column])
+        index += 1 if texts is None else len(texts)
+    if names:
+        grid.notes.append(
+            f"most values of {listed(names)} lie outside the training range, and count as its "
+            "ends: is the unit the same?"
+        )

@@ -4,6 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -42,6 +43,11 @@ class Grid:
     def is_empty(self, column: int) -> bool:
         cells = self.columns[column]
         return bool(cells.dtype == TEXT and not cells[0] and (cells == "").all())
+
+    @cached_property
+    def first_filled(self) -> int:
+        """The first column, apart from a sheet's empty margin."""
+        return next((c for c in range(len(self.columns)) if not self.is_empty(c)), 0)
 
     def place(self, row: int, column: int) -> str:
         """A cell's place, with the row counted as an editor or a spreadsheet shows it."""

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from .grid import Grid
+from .grid import Grid, numbered
 from .numbers import is_word, parse
 
 _ID_NAME = re.compile(
@@ -23,7 +23,7 @@ def why_identifier(grid: Grid, column: int) -> str | None:
     elif whole is None:
         if len(grid) >= _FEW and _holds_words(grid, column) and _distinct_share(grid, column) > 0.9:
             return "its text differs from row to row"
-    elif column == 0 and len(grid) >= _FEW and _counts_rows(whole):
+    elif column == grid.first_filled and len(grid) >= _FEW and _counts_rows(whole):
         return "it counts the rows"
     return None
 
@@ -37,13 +37,20 @@ def why_suspect(grid: Grid, column: int) -> str | None:
         return None
     if _counts_rows(whole) or (np.diff(whole) > 0).all():
         return "it rises from row to row" if whole[0] < whole[-1] else "it counts the rows"
-    if column == 0 and len(grid) >= 3 * _FEW and _distinct_share(grid, column) > 0.9:
+    if (
+        column == grid.first_filled
+        and len(grid) >= 3 * _FEW
+        and _distinct_share(grid, column) > 0.9
+    ):
         return "its whole numbers differ from row to row"
     return None
 
 
 def _has_id_name(grid: Grid, column: int) -> bool:
-    unnamed_first = grid.named and grid.names[column] == "column 1"  # as pandas and R write it
+    # pandas and R leave the cell above their row names empty.
+    unnamed_first = (
+        grid.named and grid.names[column] == numbered(column) and column == grid.first_filled
+    )
     return unnamed_first or bool(_ID_NAME.fullmatch(grid.names[column][:100]))
 
 

@@ -1,6 +1,5 @@
 """Labels keep their spelling, and sort by value if all of them are numbers."""
 
-import math
 from decimal import Decimal
 from typing import Self
 
@@ -10,9 +9,10 @@ from ..arrays import Labels
 from ..errors import InputError
 from ..phrases import listed
 from .encoding import as_text
-from .grid import Grid, plain
+from .grid import Grid
 from .limits import MAX_CLASSES
-from .numbers import is_missing, number
+from .numbers import is_missing
+from .spelling import match_texts, note_near_twins, value_of
 
 _LONGEST = 200  # characters; an array of text gives every row the width of the longest
 
@@ -24,7 +24,7 @@ class Numeral(str):
 
     def __new__(cls, text: str) -> Self:
         self = super().__new__(cls, text)
-        self.value = _value(text) or 0.0
+        self.value = value_of(text) or 0.0
         return self
 
     def __lt__(self, other: str) -> bool:
@@ -37,7 +37,7 @@ class Numeral(str):
 def read_labels(grid: Grid, column: int, *, named: bool, as_written: bool) -> Labels:
     """The labels to train on. `named` says that the user chose the column."""
     texts = grid.texts(column)
-    row = first_unlabelled(texts)
+    row = _first_unlabelled(texts)
     if row is not None:
         raise InputError(
             f"{grid.place(row, column)}: the label is missing; "
@@ -52,13 +52,17 @@ def read_labels(grid: Grid, column: int, *, named: bool, as_written: bool) -> La
             f"{grid.title(column)} has {count:,} different values in {len(texts):,} rows, "
             f"too many for classes{limit}; name the label column with --label"
         )
-    if as_written or any(_value(text) is None for text in spellings):
+    if as_written or any(value_of(text) is None for text in spellings):
         note_near_twins(grid, column, spellings)
+        for gap in (gap for gap in ("NA", "?") if gap in spellings):
+            grid.notes.append(
+                f"the label {gap} counts as a class; if it is missing, remove its rows"
+            )
         return _texts(grid, column, texts)
-    if all(len(text) < 19 and _is_plain_integer(text) for text in spellings):
+    if all(map(_is_plain_integer, spellings)):
         return np.array(texts, dtype=np.int64)
     by_value: dict[Decimal | float | None, Numeral] = {}
-    numerals = {text: by_value.setdefault(_value(text), Numeral(text)) for text in spellings}
+    numerals = {text: by_value.setdefault(value_of(text), Numeral(text)) for text in spellings}
     for text, numeral in numerals.items():
         if text != numeral:
             grid.notes.append(
@@ -69,9 +73,9 @@ def read_labels(grid: Grid, column: int, *, named: bool, as_written: bool) -> La
 
 
 def match_labels(grid: Grid, column: int, classes: Labels) -> Labels:
-    """Labels that compare equal with a model's classes, however the file spells the numbers."""
+    """Labels that compare equal with a model's classes, however the file spells them."""
     texts = grid.texts(column)
-    matches = class_of(texts, classes)
+    matches = match_texts(texts, classes)
     if not len(classes):  # regression
         return _numbers(grid, column, texts, {})
     unknown = [text for text in dict.fromkeys(texts) if text not in matches]
@@ -86,20 +90,22 @@ def match_labels(grid: Grid, column: int, classes: Labels) -> Labels:
     return labels.astype(np.int64) if whole else labels
 
 
-def class_of(texts: list[str], classes: Labels) -> dict[str, int]:
-    """The index in `classes` of each text that names one, by spelling or else by value."""
-    spelled = {as_text(label): index for index, label in enumerate(classes)}
-    valued = {_value(text): index for text, index in spelled.items()}
-    valued.pop(None, None)
-    found = {text: spelled.get(text, valued.get(_value(text))) for text in set(texts)}
-    return {text: index for text, index in found.items() if index is not None}
+def why_useless(grid: Grid, column: int, classes: Labels | None) -> str | None:
+    """Why a model's answers cannot be scored against this column, if they cannot."""
+    texts = grid.texts(column)
+    if (row := _first_unlabelled(texts)) is not None:
+        return f"{grid.place(row, column)} has no label"
+    if classes is not None and len(classes) and not match_texts(texts, classes):
+        found = listed(dict.fromkeys(texts), 3)
+        return f"{grid.title(column)} holds {found}, where the model has {listed(classes, 3)}"
+    return None
 
 
-def first_unlabelled(texts: list[str]) -> int | None:
+def _first_unlabelled(texts: list[str]) -> int | None:
     """NA or ? can name a class, except among numbers."""
     spellings = set(texts)
     gaps = {text for text in spellings if is_missing(text)}
-    if gaps == spellings or any(_value(text) is None for text in spellings - gaps):
+    if gaps == spellings or any(value_of(text) is None for text in spellings - gaps):
         gaps &= {"", "?"} if len(spellings) == 1 else {""}
     return min(map(texts.index, gaps), default=None)
 
@@ -108,13 +114,13 @@ def read_groups(grid: Grid, column: int) -> Labels:
     texts = grid.texts(column)
     if "" in texts:
         raise InputError(f"{grid.place(texts.index(''), column)}: the group is missing")
-    if all(len(text) < 19 and _is_plain_integer(text) for text in set(texts)):
+    if all(map(_is_plain_integer, set(texts))):
         return np.array(texts, dtype=np.int64)
     return _texts(grid, column, texts)
 
 
 def _numbers(grid: Grid, column: int, texts: list[str], known: dict[str, float]) -> Labels:
-    values = [known[text] if text in known else _value(text) for text in texts]
+    values = [known[text] if text in known else value_of(text) for text in texts]
     for row in (row for row, value in enumerate(values) if value is None):
         raise InputError(
             f"{grid.place(row, column)}: the label {texts[row][:40]!r} is not a number, "
@@ -133,24 +139,5 @@ def _texts(grid: Grid, column: int, texts: list[str]) -> Labels:
     return np.array(texts)
 
 
-def note_near_twins(grid: Grid, column: int, spellings: list[str]) -> None:
-    """Texts that differ only in case or spacing are more often a slip than two things."""
-    seen: dict[str, str] = {}
-    for text in spellings:
-        twin = seen.setdefault(plain(text), text)
-        if twin != text and len(text) > 1:
-            grid.notes.append(
-                f"{grid.title(column)} holds {twin!r} and {text!r}, which are kept apart"
-            )
-
-
 def _is_plain_integer(text: str) -> bool:
-    return text.removeprefix("-").isdecimal() and str(int(text)) == text
-
-
-def _value(text: str) -> Decimal | float | None:
-    """Exact for whole numbers, which may be codes of more digits than a float holds."""
-    if text.isdecimal():
-        return Decimal(text)
-    value = number(text, "," if "," in text else ".")
-    return value if value is not None and math.isfinite(value) else None
+    return len(text) < 19 and text.removeprefix("-").isdecimal() and str(int(text)) == text

@@ -8,10 +8,10 @@ from ..arrays import Labels
 from ..errors import InputError
 from ..files import PathLike
 from ..inputs import InputSteps
-from .features import Feature, features_for_model, features_for_training
+from .features import features_for_model, features_for_training
 from .formats.detection import read_grid
 from .grid import Grid
-from .labels import first_unlabelled, match_labels, read_groups, read_labels
+from .labels import match_labels, read_groups, read_labels, why_useless
 from .options import ReadOptions
 from .roles import roles_for_model, roles_for_training
 from .table import Table
@@ -52,11 +52,9 @@ def _table(
         roles = roles_for_model(grid, options, like, classes)
         features = features_for_model(grid, roles.features, options, like)
     label, y = roles.label, None
-    if label is not None and like is not None:
-        row = first_unlabelled(grid.texts(label))
-        if row is not None:
-            grid.notes.append(f"{grid.place(row, label)} has no label, so no label is used")
-            label = None
+    if label is not None and like is not None and (why := why_useless(grid, label, classes)):
+        grid.notes.append(f"{why}, so no label is used")
+        label = None
     if label is not None and classes is not None:
         y = match_labels(grid, label, np.asarray(classes))
     elif label is not None:
@@ -65,14 +63,10 @@ def _table(
         y = read_labels(grid, label, named=chosen, as_written=as_written)
     return Table(
         name=name,
-        X=_matrix(features),
+        X=np.stack([feature.values for feature in features], axis=1),
         y=y,
         feature_names=tuple(grid.names[feature.column] for feature in features),
         label_name=None if label is None else grid.names[label],
         groups=None if roles.group is None else read_groups(grid, roles.group),
         notes=tuple(grid.notes),
     )
-
-
-def _matrix(features: list[Feature]) -> np.ndarray:
-    return np.stack([feature.values for feature in features], axis=1)

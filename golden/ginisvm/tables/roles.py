@@ -1,5 +1,6 @@
 """Which columns are features, and which is the label: for training, and for a trained model."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from ..arrays import Labels
@@ -9,8 +10,8 @@ from ..phrases import counted, listed
 from .encoding import are_numbered
 from .grid import LABEL_WORDS, Grid, numbered, plain
 from .identifiers import why_identifier
-from .labels import class_of
 from .options import ReadOptions
+from .spelling import match_spellings, match_texts
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def roles_for_model(
         if grid.named or not are_numbered(like.names or ("column 1",)):
             side = "model" if grid.named else "file"
             grid.notes.append(f"the {side} names no columns, so they are matched by position")
-    spare = [column for column in left if column not in set(features)] if left != features else []
+    spare = sorted(set(left) - set(features))
     if label not in spare:
         label = _find_label(grid, spare, like, classes)
     unused = [grid.names[column] for column in spare if column != label]
@@ -84,14 +85,22 @@ def _only_positions(grid: Grid, names: tuple[str, ...]) -> bool:
 
 
 def _by_name(grid: Grid, names: tuple[str, ...]) -> list[int]:
-    exact = {name: column for column, name in enumerate(grid.names)}
-    features = []
+    """By spelling; else in any case; else, since R and databases rewrite `length (cm)` as
+    `length..cm.` or `length_cm`, by letters and digits alone."""
+    found = match_spellings(names, grid.names, (plain, _letters))
+    claims = Counter(found.values())
     for name in names:
-        column = exact[name] if name in exact else grid.by_name(name)
-        if column is None or column in features:
+        if name not in found or (claims[found[name]] > 1 and grid.names[found[name]] != name):
             raise InputError(f"the model's column {name!r} is missing; {grid.suggestion(name)}")
-        features.append(column)
-    return features
+    if renamed := [
+        f"{grid.names[c]} for {n}" for n, c in found.items() if plain(grid.names[c]) != plain(n)
+    ]:
+        grid.notes.append(f"columns are matched despite their punctuation: {listed(renamed, 3)}")
+    return [found[name] for name in names]
+
+
+def _letters(name: str) -> str | None:
+    return "".join(filter(str.isalnum, plain(name))) or None
 
 
 def _by_position(
@@ -134,5 +143,5 @@ def _holds_classes(grid: Grid, column: int, classes: Labels | None) -> bool:
     if classes is None or not len(classes):
         return why_identifier(grid, column) is None
     texts = grid.texts(column)
-    known = class_of(texts, classes)
+    known = match_texts(texts, classes)
     return 2 * sum(text in known for text in texts) >= len(texts)

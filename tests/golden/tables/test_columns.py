@@ -137,7 +137,7 @@ def test_a_measurement_is_no_id(read, name):
     assert (table.X.shape, table.notes) == ((20, 3), ())
 
 
-@pytest.mark.parametrize("form", ["{}.5 cm", "${}", "{} %", "{}kg"])
+@pytest.mark.parametrize("form", ["{}.5 cm", "({})", "{}kg"])
 def test_amounts_are_neither_categories_nor_ids(refusal, form):
     content = with_first_column("amount", map(form.format, range(20)))
     assert f"row 2, column 'amount': {form.format(0)!r} is not a number" in refusal(content)

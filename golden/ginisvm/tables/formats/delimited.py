@@ -20,6 +20,8 @@ from .plain import PlainBody
 _SEPARATORS = ("\t", ";", ",", "|", " ")  # a tie goes to the one least likely inside a cell
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
+_WEKA_QUOTING = {"quotechar": "'", "escapechar": "\\"}
+_SINGLY_QUOTED = re.compile(r"(?:^|,)'(?:[^'\\]|\\.)*'(?=,|$)")
 _LONGEST_LINE = 100 * MAX_FEATURES
 
 
@@ -34,19 +36,19 @@ def read_delimited(lines: list[str], options: ReadOptions, like: InputSteps | No
         raise InputError(f"a line has {longest:,} characters, and the limit is {_LONGEST_LINE:,}")
     separator = separator or max(_SEPARATORS, key=lambda each: _fitness(lines, start, each))
     # Where a decimal comma is possible, 1.234 cannot be converted before the mark is known.
-    commas = separator != "," and any("," in line for line in lines)
+    commas = separator == ";" or (separator != "," and any("," in line for line in lines))
     pointed = options.decimal == "." or (options.decimal is None and not commas)
-    rows, plain_body = split_rows(lines, start, separator), PlainBody(lines, separator)
-    return lay_out(
-        rows, options, like, most_rows=len(lines), plain_body=plain_body if pointed else None
-    )
+    weka = separator == "," and _quotes_singly(lines)
+    rows = split_rows(lines, start, separator, **(_WEKA_QUOTING if weka else {}))
+    plain_body = PlainBody(lines, separator) if pointed and not weka else None
+    return lay_out(rows, options, like, most_rows=len(lines), plain_body=plain_body)
 
 
 def split_rows(lines: list[str], start: int, separator: str, **dialect: Any) -> Iterator[Row]:
     """The rows from `lines[start]` on, with their line numbers. A space stands for any gap."""
-    rest = islice(lines, start, None)
+    rest: Iterator[str] = islice(lines, start, None)
     if separator == " ":
-        rest = (line.replace("\t", " ").strip() for line in rest)  # type: ignore[assignment]
+        rest = (line.replace("\t", " ").strip() for line in rest)
     reader = csv.reader(
         (line + "\n" for line in rest), delimiter=separator, skipinitialspace=True, **dialect
     )
@@ -65,11 +67,21 @@ def split_rows(lines: list[str], start: int, separator: str, **dialect: Any) -> 
         raise InputError(f"row {number}: a quote is never closed, or a cell is huge") from None
 
 
+def _quotes_singly(lines: list[str]) -> bool:
+    """As Weka saves CSV: there are apostrophes, all of them around whole cells, and no quotes."""
+    marked = [line for line in lines if "'" in line]
+    if not marked or any('"' in line for line in lines):
+        return False
+    return not any("'" in _SINGLY_QUOTED.sub("", line) for line in marked)
+
+
 def _fitness(lines: list[str], start: int, separator: str) -> float:
     """High if the separator cuts the first lines into equally many cells, and those are numbers."""
     filled = (line for line in islice(lines, start, None) if line.strip(" \t;,|"))
-    rows = []
-    for line in islice(filled, 60):
+    first_lines, rows = list(islice(filled, 60)), []
+    if separator == " " and all(";" in line for line in first_lines):
+        return 0.0  # the spaces are inside cells, as in Jan 2, 2024
+    for line in first_lines:
         cut = line.split() if separator == " " else re.sub(r'"[^"]*"', "0", line).split(separator)
         rows.append((len(cut), [cell.strip(' "') for cell in cut[:40]]))
     widths = Counter(width for width, _ in rows if width > 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...inputs import InputSteps
-from ...phrases import counted
+from ...phrases import counted, listed
 from ..grid import TEXT, Grid, numbered
 from ..limits import check_shape
 from ..options import ReadOptions
@@ -45,8 +45,21 @@ def lay_out(
     grid = Grid(columns=[], names=names, named=header is not None, notes=notes)
     body = head.rows[first:]
     if not (body and plain_body and plain_body.fill(grid, body[0][0], head.numeric)):
-        grid.columns, grid.lines = stack(chain(body, rest), width, shortest=head.used)
+        below = _without(chain(body, rest), [] if header is None else head.rows[header][1], notes)
+        grid.columns, grid.lines = stack(below, width, shortest=head.used)
     return grid
+
+
+def _without(rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
+    """Files that were joined end to end repeat their header."""
+    repeats = []
+    for line, cells in rows:
+        if header and header[-1] in cells[-1] and [cell.strip() for cell in cells] == header:
+            repeats.append(line)
+        else:
+            yield line, cells
+    if repeats:
+        notes.append(f"skipped the header where it stands again, in row {listed(repeats)}")
 
 
 def stack(rows: Iterator[Row], width: int, *, shortest: int) -> tuple[list[np.ndarray], np.ndarray]:
