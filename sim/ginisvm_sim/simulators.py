@@ -77,18 +77,18 @@ def compile_design(
     *,
     simulator: str = "icarus",
     waves: bool = False,
-    flags: Sequence[str] = (),
     progress: Progress = silent,
 ) -> Compiled:
     """`sources` maps file names to Verilog. With `waves`, each run leaves `WAVEFORM`.
 
-    Use a temporary `folder`: Verilator's makefiles cannot work under a path with a space.
+    For Verilator, `folder` must be a `scratch_folder`.
     """
     check_simulator(simulator)
     for name, text in sources.items():
         write_whole(folder / name, text)
-    inputs = [*flags, *sources]
-    return Compiled(top, _COMPILERS[simulator](inputs, top, folder.resolve(), waves, progress))
+    return Compiled(
+        top, _COMPILERS[simulator](list(sources), top, folder.resolve(), waves, progress)
+    )
 
 
 def check_simulator(simulator: str) -> None:
@@ -102,20 +102,28 @@ def require_simulator(simulator: str, progress: Progress = silent) -> None:
     (ICARUS if simulator == "icarus" else VERILATOR).require(progress)
 
 
+def compile_with_icarus(
+    inputs: Sequence[str], top: str, folder: Path, progress: Progress = silent
+) -> tuple[str, ...]:
+    """`inputs` are flags, and files in `folder`. Returns the command line that runs the result."""
+    iverilog = ICARUS.require(progress)
+    # As SystemVerilog, `always @*` would not run at time zero, and its outputs would start at X.
+    arguments = [str(iverilog), "-g2005", "-o", "sim.vvp", "-s", top, *inputs]
+    run(Command(arguments, folder, "compile.log", path_with(iverilog)))
+    return str(iverilog.with_name("vvp")), "-n", str(folder / "sim.vvp")
+
+
 def _icarus(
     inputs: list[str], top: str, folder: Path, waves: bool, progress: Progress
 ) -> tuple[str, ...]:
-    iverilog = ICARUS.require(progress)
     write_whole(folder / "timescale.f", "+timescale+1ns/1ps\n")  # Amaranth emits none
-    # As SystemVerilog, `always @*` would not run at time zero, and its outputs would start at X.
-    arguments = [str(iverilog), "-g2005", "-f", "timescale.f", "-o", "sim.vvp", "-s", top]
+    flags = ["-f", "timescale.f"]
     if waves:
         dump = f'initial begin $dumpfile("{WAVEFORM}"); $dumpvars(0, {top}); end'
         write_whole(folder / "dump.v", f"module ginisvm_dump; {dump} endmodule\n")
-        arguments += ["-s", "ginisvm_dump", "dump.v"]
-    run(Command([*arguments, *inputs], folder, "compile.log", path_with(iverilog)))
-    vpi = config.lib_entry("vpi", "icarus")
-    return (str(iverilog.with_name("vvp")), "-n", "-m", vpi, str(folder / "sim.vvp"))
+        flags += ["-s", "ginisvm_dump", "dump.v"]
+    vvp, *arguments = compile_with_icarus([*flags, *inputs], top, folder, progress)
+    return vvp, "-m", config.lib_entry("vpi", "icarus"), *arguments
 
 
 def _verilator(

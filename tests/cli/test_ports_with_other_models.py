@@ -32,8 +32,8 @@ WIDTHS = {
 needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no gcc")
 
 
-def one_vs_one(C):
-    return as_machine(SVC(C=C).fit(X, BY_ANGLE))
+def sparse_one_vs_one(C):
+    return as_machine(SVC(C=C).fit(X, np.arange(len(X)) % 6))
 
 
 def two_classes(C):
@@ -45,16 +45,22 @@ def regression(C):
 
 
 def votes_over_sequences(C):
-    return integrate(one_vs_one(C), max_frames=4)
+    return integrate(SVC(C=C).fit(X, BY_ANGLE), max_frames=4)
 
 
-MODELS = [one_vs_one, two_classes, regression, votes_over_sequences]
-
-
-@pytest.mark.parametrize("trained", MODELS)
+@pytest.mark.parametrize(
+    "trained",
+    [
+        pytest.param(sparse_one_vs_one, marks=pytest.mark.slow),
+        two_classes,
+        regression,
+        votes_over_sequences,
+    ],
+)
 def test_a_board_answers_as_the_model_and_takes_a_retrained_one(trained):
     built = quantize(trained(1), X, **WIDTHS)
     new = quantize_like(trained(5), X, built)
+    assert (built.destinations is not None) == (trained is sparse_one_vs_one)
     groups = np.arange(len(X)) % 5 if built.integration else None
     assert len(set(built.predict(X, groups=groups))) > 1
     with (
@@ -88,7 +94,12 @@ def check_export(ginisvm, *arguments):
 @needs_gcc
 @pytest.mark.parametrize(
     ("trained", "defined"),
-    zip(MODELS, [[], ["SCORE_SCALE"], ["SCORE_SCALE"], ["MAX_FRAMES"]], strict=True),
+    [
+        (sparse_one_vs_one, []),
+        (two_classes, ["SCORE_SCALE"]),
+        (regression, ["SCORE_SCALE"]),
+        (votes_over_sequences, ["MAX_FRAMES"]),
+    ],
 )
 def test_the_export_passes_its_bench_and_says_what_the_values_are(ginisvm, trained, defined):
     header = check_export(ginisvm, quantize(trained(1), X, **WIDTHS).save("fixed.npz"))
@@ -107,7 +118,7 @@ def test_a_table_of_text_gaps_and_sequences_goes_to_both_ports(ginisvm):
         csv.writer(file).writerows([["take", "input /*", 'é "`else"', "class"], *rows, *rows])
     table = ("frames.csv", "--group", "take")
     assert ginisvm("train", *table, "--C", 10, "--gamma", 0.5, "-o", "float.npz").code == 0
-    assert ginisvm("quantize", "float.npz", *table, "-o", "fixed.npz").code == 0
+    assert ginisvm("quantize", "float.npz", *table, "--kernel-bits", 6, "-o", "fixed.npz").code == 0
     fixed = load("fixed.npz")
     assert fixed.integration and fixed.n_features == 4
 

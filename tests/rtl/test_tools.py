@@ -1,4 +1,6 @@
 import os
+import select
+import subprocess
 import sys
 import time
 
@@ -72,3 +74,16 @@ def test_a_failed_download_says_what_to_do(fake_verilator, monkeypatch):
         VERILATOR.require(lambda task, *_: said.append(task))
     assert "from conda-forge" in said[0]
     assert VERILATOR.find() is None
+
+
+def test_a_caller_that_is_killed_outright_takes_its_tool_along(tmp_path):
+    """The tool holds a pipe open for as long as it lives."""
+    os.mkfifo(tmp_path / "alive")
+    tool = ["sh", "-c", "sleep 60 > alive & wait"]
+    code = f"from ginisvm_rtl.tools.processes import *; run(Command({tool}, Path(), 'log'))"
+    with (
+        subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as caller,
+        (tmp_path / "alive").open() as alive,
+    ):
+        caller.kill()
+        assert select.select([alive], [], [], 30)[0]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ginisvm.analysis.points import all_widths
 from ginisvm.fixed.integers import ROUNDINGS
 from ginisvm.fixed.widths import WIDTH_LIMITS
 from ginisvm.kernels import KERNELS
@@ -73,3 +74,9 @@ WIDEST = {name: high for name, (_, high) in WIDTH_LIMITS.items()}
 )
 def test_the_corners_of_the_range(options, folding):
     check(random_fixed(**options), folding, count=5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bits", range(1, 17))
+def test_every_width(bits):
+    check(random_fixed(kernel=KERNELS[bits % 2], **all_widths(bits)), Folding(3))

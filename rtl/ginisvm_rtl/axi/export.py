@@ -1,6 +1,5 @@
 """The files that take a core into a user's own design. None of them needs Python."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ginisvm.arrays import Ints
 from ginisvm.errors import InputError
+from ginisvm.fixed.decoders.scores import FixedScores
 from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
 from ginisvm.fixed.machine import FixedMachine
 
 from ..host.identity import identity_of
-from ..verilog import check_module_name, component_verilog
+from ..verilog import check_module_name, component_verilog, describe_values
 from .axi_core import AxiCore
 from .registers import MAGIC, MEANINGS, Register, Status, load_writes
 from .vectors import Vectors, hex_file
@@ -43,6 +43,7 @@ def exported_files(block: AxiCore, codes: Ints, *, name: str = DEFAULT_NAME) -> 
 
 def c_headers(block: AxiCore, name: str) -> dict[str, str]:
     fixed = block.core.fixed
+    decoder = fixed.decoder
     steps, (_, _, lows, highs) = fixed.inputs, fixed.input_map()
     fills = np.zeros(fixed.n_features) if steps.fill is None else steps.fill
     features = zip(steps.feature_titles, steps.scale, steps.offset, fills, lows, highs, strict=True)
@@ -57,6 +58,8 @@ def c_headers(block: AxiCore, name: str) -> dict[str, str]:
             features=features,
             fills=steps.fill is not None,
             gain=_gain_figures(fixed),
+            meaning=describe_values(fixed),
+            sends_scores=isinstance(decoder, FixedScores) and not decoder.sends_tallies,
         )
     }
     if block.writable:
@@ -107,9 +110,7 @@ def _gain_figures(fixed: FixedMachine) -> dict[str, float] | None:
     if not isinstance(decoder := fixed.decoder, FixedWaterFilling):
         return None
     least, most = decoder.gain_range
-    places = decoder.gain.shift + decoder.gain.fraction_bits
-    unit = math.ldexp(fixed.score_scale * decoder.one, places)
-    return {"unit": unit, "least": least, "most": most}
+    return {"unit": decoder.unit_gain(fixed.score_scale), "least": least, "most": most}
 
 
 def _render(template: str, block: AxiCore, name: str, **values: Any) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from typing import Self
 
+from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
 from ginisvm.fixed.machine import FixedMachine
 
 from ..host.frames import Bits
@@ -89,8 +90,8 @@ def load_writes(fixed: FixedMachine, build: Build) -> list[tuple[Register, int]]
     for memory, row, data in rows_of(images):
         writes += [(Register.ROW_DATA, word) for word in Bits(data).cut(widths)]
         writes.append((Register.ROW, memory << ROW_BITS | row))
-    if gain := getattr(fixed.decoder, "gain", None):
-        writes.append((Register.GAIN, gain.factor))
+    if isinstance(fixed.decoder, FixedWaterFilling):
+        writes.append((Register.GAIN, fixed.decoder.gain.factor))
     return [*writes, (Register.IDENTITY, identity_of(fixed))]
 
 

@@ -25,19 +25,28 @@ class Vectors:
 
     @classmethod
     def of(cls, fixed: FixedMachine, codes: Ints) -> Self:
-        """A frame for each row of input words. Frames of wrong lengths follow the first."""
-        beats, right = Beats.of(fixed), fixed.respond(codes)
-        frames = codes.tolist()
+        """A frame for each row of input words, in sequences of uneven lengths.
+
+        Frames of wrong lengths follow the first, which is a sequence by itself.
+        """
+        beats, ends = Beats.of(fixed), np.bitwise_count(np.arange(len(codes))) % 2 == 0
+        right = fixed.respond(codes, ends=ends)
+        frames = list(zip(codes.tolist(), ends.tolist(), strict=True))
         answers = [
-            [beats.answer(value, label, user=True) for value in values]
-            for label, values in zip(right["labels"], right["values"], strict=True)
+            [beats.answer(value, label, user=end) for value in values]
+            for label, values, end in zip(right["labels"], right["values"], ends, strict=True)
         ]
-        bad_frames = [frame for frame in (frames[0][1:], [*frames[0], 0]) if frame]
+        first = codes[0].tolist()
+        bad_frames = [(words, True) for words in (first[1:], [*first, 0]) if words]
         flagged = [beats.answer(0, 0, user=True, bad_frame=True)] * fixed.values.length
         frames[1:1], answers[1:1] = bad_frames, [flagged] * len(bad_frames)
         return cls(
-            _beats(frames, beats.input_bits, marks=2),
-            _beats(answers, beats.output_bits, marks=1),
+            [
+                beat + Bits(end, 1)
+                for words, end in frames
+                for beat in _beats(words, beats.input_bits)
+            ],
+            [beat for words in answers for beat in _beats(words, beats.output_bits)],
             len(frames),
             len(bad_frames),
         )
@@ -58,10 +67,6 @@ def hex_file(beats: Iterable[Bits]) -> str:
     return "".join(f"{beat.value:0{-(-beat.length // 4)}x}\n" for beat in beats)
 
 
-def _beats(frames: list[list[int]], bits: int, *, marks: int) -> list[Bits]:
-    """All `marks` are set on a frame's last beat."""
-    return [
-        Bits.of([(word, bits), (-(place == len(frame)), marks)])
-        for frame in frames
-        for place, word in enumerate(frame, 1)
-    ]
+def _beats(words: list[int], bits: int) -> list[Bits]:
+    """{TLAST, TDATA} for each word of a frame."""
+    return [Bits.of([(word, bits), (n == len(words), 1)]) for n, word in enumerate(words, 1)]

@@ -6,12 +6,11 @@ from typing import Any, Self
 
 from ginisvm.errors import InputError
 
-from ..host.protocol import DEFAULT_BAUD
+from ..host.protocol import DEFAULT_BAUD, LEAST_DIVISOR
 from .chips import CHIPS, Chip
 from .pll import Pll, choose_pll
 
 _BAUD_TOLERANCE = 0.02
-_LEAST_DIVISOR = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,11 +39,11 @@ class Board:
             word = getattr(self, key)
             if not (word.isascii() and word.isalnum()):
                 raise InputError(f"{key} must be letters and digits, not {word!r}")
-        if len({self.oscillator, self.rx, self.tx}) < 3:
+        if len(set(self.pins.values())) < 3:
             raise InputError("oscillator, rx and tx must be three different pins")
         cycles = self.clock_mhz * 1e6 / max(self.baud, 1)
         close = abs(self.divisor / cycles - 1) <= _BAUD_TOLERANCE
-        if self.baud < 300 or self.divisor < _LEAST_DIVISOR or not close:
+        if self.baud < 300 or self.divisor < LEAST_DIVISOR or not close:
             raise InputError(
                 f"a clock of {self.clock_mhz:g} MHz cannot make {self.baud:,} baud: "
                 "choose another baud, such as 115200"
@@ -74,6 +73,11 @@ class Board:
     @property
     def chip(self) -> Chip:
         return CHIPS[self.device]
+
+    @property
+    def pins(self) -> dict[str, str]:
+        """By the ports of `Top`."""
+        return {"oscillator": self.oscillator, "rx": self.rx, "tx": self.tx}
 
     @property
     def pll(self) -> Pll:

@@ -1,13 +1,12 @@
 """Loading a bitstream onto a board, with openFPGALoader."""
 
 import shutil
-import tempfile
 from pathlib import Path
 
 from ginisvm.errors import CheckError, InputError
 from ginisvm.progress import Progress, silent
 
-from ..tools.processes import Command, run
+from ..tools.processes import Command, run, scratch_folder
 from .board import Board
 
 _TIMEOUT_SECONDS = 300
@@ -28,6 +27,6 @@ def loader_arguments(board: Board) -> list[str]:
 def program_board(bitstream: Path, board: Board, *, progress: Progress = silent) -> None:
     arguments, task = [*loader_arguments(board), str(bitstream.resolve())], "programming the board"
     progress(task, 0, 0)
-    with tempfile.TemporaryDirectory(prefix="ginisvm-") as scratch:
-        run(Command(arguments, Path(scratch), "loader.log", timeout=_TIMEOUT_SECONDS))
+    with scratch_folder() as scratch:
+        run(Command(arguments, scratch, "loader.log", timeout=_TIMEOUT_SECONDS))
     progress(task, 1, 1)

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ginisvm.fixed.machine import FixedMachine
 
 from ..folding import Folding
-from ..uart import UartCore
+from ..uart.uart_core import UartCore
 from .board import Board
 from .chips import ICE40
 from .clocking import drive_sync

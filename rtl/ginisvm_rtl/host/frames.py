@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from ..images import pack
+
 SEPTET = 7
 START = 1 << SEPTET
 CHECK_BITS = 32
@@ -26,11 +28,8 @@ class Bits:
     @classmethod
     def of(cls, fields: Iterable[tuple[int, int]]) -> Self:
         """(value, width) pairs in order, in two's complement."""
-        value = length = 0
-        for field, width in fields:
-            value |= (int(field) & (1 << width) - 1) << length
-            length += width
-        return cls(value, length)
+        pairs = [(int(field), width) for field, width in fields]
+        return cls(pack(pairs), sum(width for _, width in pairs))
 
     @classmethod
     def from_wire(cls, frame: bytes) -> Self:

@@ -19,6 +19,7 @@ from .frames import CHECK_BITS, SEPTET, Bits, wire_length
 
 VERSION = 1
 DEFAULT_BAUD = 1_000_000
+LEAST_DIVISOR = 4  # clock cycles a serial bit
 HEADER = {"version": 3, "kind": 3, "user": 1, "tag": 7}
 ACCEPTED = Bits.of([(VERSION, 3), (1, 4)])
 REFUSED = Bits.of([(VERSION, 3), (0, 4)])

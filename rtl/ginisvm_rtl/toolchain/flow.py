@@ -17,10 +17,10 @@ from ..boards.top import Top
 from ..cost.estimation import estimate
 from ..folding import Folding
 from ..tools.programs import cache_folder
+from ..tools.yowasp import run_tool, tool_version
 from . import routing
 from .routing import PlacementError, Routed, TimingError
 from .synthesis import DESIGN, NETLIST_JSON, NETLIST_VERILOG, synthesis_script
-from .yowasp import run_tool, tool_version
 
 _SCRIPT, _SYNTHESIZED, _RESULT = "synthesis.ys", "synthesized", "result.json"
 _FAILURES = (PlacementError, TimingError)

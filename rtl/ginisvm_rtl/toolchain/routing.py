@@ -11,8 +11,8 @@ from ginisvm.progress import Progress
 
 from ..boards.board import Board
 from ..boards.chips import ICE40
+from ..tools.yowasp import run_tool
 from .synthesis import NETLIST_JSON
-from .yowasp import run_tool
 
 PINS, ROUTED, REPORT = "pins.txt", "routed.txt", "report.json"
 _SEEDS = 4
@@ -51,16 +51,16 @@ class Routed:
 
 def pin_constraints(board: Board) -> str:
     """The pull-up keeps `rx` idle while nothing is connected."""
-    pins = {"oscillator": board.oscillator, "rx": board.rx, "tx": board.tx}
-    if board.chip.family == ICE40:
-        return "".join(
-            f"set_io {'-pullup yes ' * (port == 'rx')}{port} {pin}\n" for port, pin in pins.items()
-        )
-    return "".join(
-        f'LOCATE COMP "{port}" SITE "{pin}";\n'
-        f'IOBUF PORT "{port}" IO_TYPE=LVCMOS33{" PULLMODE=UP" * (port == "rx")};\n'
-        for port, pin in pins.items()
-    )
+    lines = []
+    for port, pin in board.pins.items():
+        if board.chip.family == ICE40:
+            pull_up = "-pullup yes " if port == "rx" else ""
+            lines.append(f"set_io {pull_up}{port} {pin}\n")
+        else:
+            pull_up = " PULLMODE=UP" if port == "rx" else ""
+            lines.append(f'LOCATE COMP "{port}" SITE "{pin}";\n')
+            lines.append(f'IOBUF PORT "{port}" IO_TYPE=LVCMOS33{pull_up};\n')
+    return "".join(lines)
 
 
 def routing_arguments(board: Board) -> list[str]:
@@ -79,7 +79,7 @@ def route(board: Board, folder: Path, progress: Progress) -> Routed:
     tool = f"nextpnr-{board.chip.family.name}"
     log, misses = folder / f"{tool}.log", []
     for seed in range(1, _SEEDS + 1):
-        task = "placing and routing" + f", attempt {seed}" * (seed > 1)
+        task = "placing and routing" if seed == 1 else f"placing and routing, attempt {seed}"
         arguments = [*routing_arguments(board), "--seed", str(seed)]
         try:
             run_tool(tool, arguments, folder, task=task, progress=progress)

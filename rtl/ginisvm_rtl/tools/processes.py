@@ -1,11 +1,12 @@
-"""Running tools so that none outlives its caller, whatever ends the call."""
+"""Running tools so that none outlives its caller, whatever ends the call or the caller."""
 
-import contextlib
 import os
 import signal
 import subprocess
+import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +29,14 @@ class Command:
         return (self.folder / self.log).read_text(errors="replace")
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Verilator's makefiles cannot work under a path with a space, so such a TMPDIR is avoided."""
+    parent = "/tmp" if " " in tempfile.gettempdir() and os.access("/tmp", os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="ginisvm-", dir=parent) as name:
+        yield Path(name)
+
+
 def run(command: Command, *, tick: Callable[[], None] = lambda: None) -> str:
     """Returns the tool's output. Raises `CheckError`, with its last words, if it fails."""
     run_all([command], tick=tick)
@@ -40,11 +49,12 @@ def run_all(
     """Run `workers` commands at a time, in order, and call `tick` while waiting."""
     waiting = list(commands)
     running: dict[subprocess.Popen[bytes], tuple[Command, float]] = {}
-    try:
+    with ExitStack() as started, _doomed_group() as group:
         while waiting or running:
             while waiting and len(running) < workers:
                 command = waiting.pop(0)
-                running[_start(command)] = command, time.monotonic() + command.timeout
+                process = started.enter_context(_start(command, group))
+                running[process] = command, time.monotonic() + command.timeout
             time.sleep(_POLL_SECONDS)
             tick()
             for process, (command, deadline) in list(running.items()):
@@ -55,14 +65,23 @@ def run_all(
                     raise CheckError(f"{name} failed: {_last_words(command.output())}")
                 elif time.monotonic() > deadline:
                     raise CheckError(f"{name} hung: stopped after {command.timeout:.0f} s")
-    finally:
-        for process in running:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
 
 
-def _start(command: Command) -> subprocess.Popen[bytes]:
+@contextmanager
+def _doomed_group() -> Iterator[int]:
+    """A new process group, which is killed when the block ends or this process dies.
+
+    Its leader waits for a pipe to close. A compiler's own children are in the group too.
+    """
+    watch = ["/bin/sh", "-c", "read never; kill -s KILL 0"]
+    with subprocess.Popen(watch, stdin=subprocess.PIPE, process_group=0) as leader:
+        try:
+            yield leader.pid
+        finally:
+            os.killpg(leader.pid, signal.SIGKILL)
+
+
+def _start(command: Command, group: int) -> subprocess.Popen[bytes]:
     with (command.folder / command.log).open("wb") as log:
         try:
             return subprocess.Popen(
@@ -72,7 +91,7 @@ def _start(command: Command) -> subprocess.Popen[bytes]:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,
-                process_group=0,  # so that a compiler's own children can be stopped with it
+                process_group=group,
             )
         except OSError as error:
             raise CheckError(f"cannot run {command.arguments[0]}: {error.strerror}") from None

@@ -8,17 +8,16 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ginisvm.checks import check_range
+from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
 from ginisvm.fixed.machine import FixedMachine
 
 from ..core import Core
 from ..folding import Folding
 from ..host.identity import identity_of
-from ..host.protocol import About
+from ..host.protocol import LEAST_DIVISOR, About
 from .framing import Inbox, Packer, Unpacker
 from .line import Receiver, Transmitter
 from .server import Server
-
-LEAST_DIVISOR = 4
 
 
 class UartCore(wiring.Component):
@@ -39,6 +38,7 @@ class UartCore(wiring.Component):
         check_range("the UART's divisor", divisor, LEAST_DIVISOR, 1 << 20)
         self.divisor = divisor
         self.core = core = Core(fixed, folding=folding, writable=writable)
+        decoder = fixed.decoder
         self.about = About(
             identity=identity_of(fixed),
             writable=int(writable),
@@ -46,7 +46,7 @@ class UartCore(wiring.Component):
             value_bits=len(core.o.p.value),
             n_values=core.n_values,
             label_bits=len(core.o.p.label),
-            gain_bits=len(core.set_gain.p) if hasattr(core, "set_gain") else 0,
+            gain_bits=decoder.gain.factor_bits if isinstance(decoder, FixedWaterFilling) else 0,
         )
         super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
 

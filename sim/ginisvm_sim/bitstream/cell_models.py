@@ -4,7 +4,7 @@ import re
 from importlib.resources import files
 
 from ginisvm_rtl.boards.chips import ICE40, Family
-from ginisvm_rtl.toolchain.yowasp import yosys_file
+from ginisvm_rtl.tools.yowasp import yosys_file
 
 DEFINES = ("-DNO_ICE40_DEFAULT_ASSIGNMENTS", "-DNO_INCLUDES")
 

@@ -15,7 +15,7 @@ from ginisvm_rtl.folding import Folding
 from ginisvm_rtl.host.protocol import expected_exchanges
 from ginisvm_rtl.toolchain.flow import Flow
 from ginisvm_rtl.toolchain.routing import Routed, RoutingError
-from ginisvm_rtl.uart import UartCore
+from ginisvm_rtl.uart.uart_core import UartCore
 
 from .netlist import check_netlist
 from .samples import telling_codes

@@ -7,18 +7,17 @@ With those, a simulation would spend nearly all its cycles waiting for the next 
 
 import hashlib
 import re
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 from ginisvm.arrays import Ints
 from ginisvm.files import write_whole
 from ginisvm.progress import Progress, silent
 from ginisvm_rtl.boards.top import Top
+from ginisvm_rtl.host.protocol import LEAST_DIVISOR
 from ginisvm_rtl.toolchain.flow import Flow
 from ginisvm_rtl.toolchain.synthesis import SERIAL_MODULES
-from ginisvm_rtl.toolchain.yowasp import run_tool
-from ginisvm_rtl.uart.uart_core import LEAST_DIVISOR
+from ginisvm_rtl.tools.processes import scratch_folder
+from ginisvm_rtl.tools.yowasp import run_tool
 
 from .pins import check_over_pins
 
@@ -43,8 +42,7 @@ def _serial_modules(design: str) -> str:
     """As Verilog. Cut from a whole design, they have the port names that the netlist expects."""
     names = "|".join(map(re.escape, SERIAL_MODULES))
     modules = re.findall(rf"^module \\(?:{names})\b.*?^end$", design, re.MULTILINE | re.DOTALL)
-    with tempfile.TemporaryDirectory(prefix="ginisvm-") as scratch:
-        folder = Path(scratch)
+    with scratch_folder() as folder:
         write_whole(folder / "serial.il", "\n".join(modules) + "\n")
         script = "read_rtlil serial.il; proc; write_verilog -noattr serial.v"
         run_tool("yosys", ["-q", "-p", script], folder, task="", progress=silent)

@@ -1,7 +1,6 @@
 """Sending samples through a simulated chip's serial pins, and comparing every byte that returns."""
 
 import re
-import tempfile
 from collections.abc import Mapping
 from importlib.resources import files
 from itertools import accumulate
@@ -13,10 +12,10 @@ from ginisvm.files import write_whole
 from ginisvm.progress import Progress
 from ginisvm_rtl.boards.board import Board
 from ginisvm_rtl.host.protocol import expected_exchanges
-from ginisvm_rtl.tools.processes import Command, run
-from ginisvm_rtl.tools.programs import ICARUS, path_with
-from ginisvm_rtl.uart import UartCore
+from ginisvm_rtl.tools.processes import Command, run, scratch_folder
+from ginisvm_rtl.uart.uart_core import UartCore
 
+from ..simulators import compile_with_icarus
 from .cell_models import DEFINES, cell_models
 
 _FRAME = re.compile("1([01]{8})0")  # the stop bit, the byte and the start bit, with no X or Z
@@ -52,8 +51,7 @@ def check_over_pins(
         "PATIENCE_NS": 2 * (12 * longest * bit_ns + uart.core.latency * 1e3 / board.clock_mhz),
         "STEPS": len(script),
     }
-    with tempfile.TemporaryDirectory(prefix="ginisvm-") as scratch:
-        folder = Path(scratch)
+    with scratch_folder() as folder:
         write_whole(folder / "script.hex", "".join(f"{word:08x}\n" for word in script))
         heard = write_whole(folder / "heard.txt", "")
 
@@ -75,7 +73,6 @@ def _compile(
     folder: Path,
     progress: Progress,
 ) -> Command:
-    iverilog = ICARUS.require(progress)
     texts = {
         "pin_bench.v": files(__package__).joinpath("pin_bench.v").read_text(),
         "cells.v": cell_models(board.chip.family),
@@ -84,9 +81,8 @@ def _compile(
     for name, text in texts.items():
         write_whole(folder / name, text)
     parameters = [f"-Ppin_bench.{name}={value}" for name, value in settings.items()]
-    arguments = [str(iverilog), "-g2005", "-s", "pin_bench", "-o", "sim.vvp", *DEFINES, *parameters]
-    run(Command([*arguments, *texts], folder, "compile.log", path_with(iverilog)))
-    return Command([str(iverilog.with_name("vvp")), "-n", "sim.vvp"], folder, "sim.log")
+    vvp = compile_with_icarus([*DEFINES, *parameters, *texts], "pin_bench", folder, progress)
+    return Command(vvp, folder, "sim.log")
 
 
 def _compare(replies: list[bytes], received: list[int | None], subject: str) -> None:

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import sys
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -15,9 +14,9 @@ from ginisvm.files import PathLike, write_whole
 from ginisvm.progress import Progress, silent
 from ginisvm_rtl.boards.board import Board
 from ginisvm_rtl.boards.chips import ICE40
-from ginisvm_rtl.toolchain.yowasp import run_tool
-from ginisvm_rtl.tools.processes import Command, run
-from ginisvm_rtl.uart import UartCore
+from ginisvm_rtl.tools.processes import Command, run, scratch_folder
+from ginisvm_rtl.tools.yowasp import run_tool
+from ginisvm_rtl.uart.uart_core import UartCore
 
 from . import dsp_blocks
 from .pins import check_over_pins
@@ -46,11 +45,10 @@ def require_icebox(board: Board) -> Path:
 
 def chip_verilog(bitstream: PathLike, board: Board, *, progress: Progress = silent) -> str:
     icebox_vlog, task = require_icebox(board), "unpacking the bitstream"
-    pins = {"oscillator": board.oscillator, "rx": board.rx, "tx": board.tx}
-    with tempfile.TemporaryDirectory(prefix="ginisvm-") as scratch:
-        folder = Path(scratch)
+    constraints = "".join(f"set_io {port} {pin}\n" for port, pin in board.pins.items())
+    with scratch_folder() as folder:
         shutil.copyfile(bitstream, folder / "chip.bin")
-        write_whole(folder / "pins.pcf", "".join(f"set_io {n} {pin}\n" for n, pin in pins.items()))
+        write_whole(folder / "pins.pcf", constraints)
         run_tool("iceunpack", ["chip.bin", "chip.asc"], folder, task=task, progress=progress)
 
         task = "tracing the bitstream's wires"

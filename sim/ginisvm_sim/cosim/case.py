@@ -103,9 +103,6 @@ class Case:
 
 def frame_payloads(core: Core, words: Sequence[int], *, user: int = 0) -> list[int]:
     """What the core's `i` carries for one frame."""
-    layout = core.i.p.shape()
-    return [
-        layout.const({"word": word, "last": last, "user": user & last}).as_bits()
-        for position, word in enumerate(words, 1)
-        for last in [int(position == len(words))]
-    ]
+    *earlier, final = words
+    transfers = [*({"word": word} for word in earlier), {"word": final, "last": 1, "user": user}]
+    return [core.i.p.shape().const(fields).as_bits() for fields in transfers]

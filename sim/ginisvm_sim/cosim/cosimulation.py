@@ -22,6 +22,7 @@ from ginisvm.progress import Progress, silent
 from ginisvm.sequences.integration import sequences_for
 from ginisvm_rtl.core import Core
 from ginisvm_rtl.folding import Folding
+from ginisvm_rtl.tools.processes import scratch_folder
 from ginisvm_rtl.verilog import core_verilog
 
 from ..simulators import check_simulator
@@ -86,8 +87,7 @@ def cosimulate(
     noisy = planner.usual(noisy_rows) if noise is None else planner.asked(noise, noisy_rows)
     cases = [planner.clean(rows[:samples]), *noisy]
 
-    with tempfile.TemporaryDirectory(prefix="ginisvm-") as scratch:
-        work = Path(scratch)
+    with scratch_folder() as work:
         sources = _sources(cases, verilog, progress)
         builds = {
             core: compile_core(text, work / f"build-{n}", simulator=simulator, progress=progress)

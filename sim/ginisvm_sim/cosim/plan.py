@@ -113,5 +113,7 @@ class Planner:
                 core = self._noise_build
             return core, Noise(kind, level).apply(core.fixed, X, seed=self.seed)
         if kind == "decode-margin":
-            fixed = fixed.with_decode_margin(level * getattr(fixed.decoder, "decode_margin", 1))
+            if not isinstance(fixed.decoder, FixedWaterFilling):
+                raise InputError("only a water-filling model has a decoding margin")
+            fixed = fixed.with_decode_margin(level * fixed.decoder.decode_margin)
         return core, Damaged(fixed, fixed.encode(X))

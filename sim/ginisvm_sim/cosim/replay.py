@@ -3,7 +3,6 @@
 
 import json
 import shutil
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from ginisvm.progress import Progress, silent
 from ginisvm.storage.model_file import load
 from ginisvm_rtl.core import Core
 from ginisvm_rtl.folding import Folding
+from ginisvm_rtl.tools.processes import scratch_folder
 
 from ..simulators import WAVEFORM, Compiled
 from .case import Case
@@ -43,7 +43,7 @@ def save_case(case: Case, verilog: str, simulator: str, folder: Path) -> None:
         "seed": case.seed,
         "simulator": simulator,
         "folding": asdict(case.core.folding),
-        "score_injection": hasattr(case.core, "impulses"),
+        "score_injection": "impulses" in case.core.signature.members,
         "rows": case.rows.tolist(),
         "ends": case.ends.tolist(),
         "codes": case.damaged.codes.tolist(),
@@ -58,8 +58,7 @@ def save_case(case: Case, verilog: str, simulator: str, folder: Path) -> None:
 def replay(folder: Path, *, progress: Progress = silent) -> tuple[str | None, Path]:
     """What is wrong with the case in `folder` (None if nothing is now), and its waveform."""
     case, simulator = _load_case(folder)
-    with tempfile.TemporaryDirectory(prefix="ginisvm-") as scratch:
-        work = Path(scratch)
+    with scratch_folder() as work:
         verilog = (folder / "core.v").read_text()
         compiled = compile_core(verilog, work, simulator=simulator, waves=True, progress=progress)
         [record] = run_jobs([(compiled, case.job())], work, progress=progress)
@@ -90,5 +89,5 @@ def _load_case(folder: Path) -> tuple[Case, str]:
             seed=settings["seed"],
         )
         return case, settings["simulator"]
-    except (OSError, KeyError, TypeError, json.JSONDecodeError) as error:
+    except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{folder} is not the folder of a failed simulation: {error}") from None

@@ -1,14 +1,13 @@
 """Deciding claims with ABC, the model checker that is built into Yosys."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ginisvm.errors import CheckError
 from ginisvm.files import write_whole
 from ginisvm.progress import Progress, silent
-from ginisvm_rtl.toolchain.yowasp import run_tool
+from ginisvm_rtl.tools.processes import scratch_folder
+from ginisvm_rtl.tools.yowasp import run_tool
 
 from .harness import Harness
 
@@ -50,8 +49,7 @@ def prove(
         "check.ys": _YOSYS_SCRIPT,
         "verdict": "",
     }
-    with tempfile.TemporaryDirectory(prefix="ginisvm-") as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         for file, content in files.items():
             write_whole(folder / file, content)
         run_tool("yosys", ["-q", "check.ys"], folder, task="proving", progress=progress)

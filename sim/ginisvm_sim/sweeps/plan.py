@@ -2,12 +2,14 @@
 
 import math
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from itertools import product
 from numbers import Real
 from pathlib import Path
 from typing import Any, Self, TypeAlias
+
+import numpy as np
 
 from ginisvm.analysis.points import BITS_LADDER, all_widths
 from ginisvm.checks import check_positive, check_range
@@ -87,7 +89,7 @@ class Plan:
             entries["tolerate"] = read_axis("noise", tolerate)
         merged = ({**grid, **shared} for grid in grids)
         read = tuple({name: read_axis(name, grid[name]) for name in grid} for grid in merged)
-        return cls(grids=read, **entries)
+        return cls(grids=read, **{name: _plain(value) for name, value in entries.items()})
 
     @property
     def models(self) -> list[tuple[str, float | None]]:
@@ -124,7 +126,14 @@ def widths_of_grid(grid: Grid, usual: dict[str, int]) -> Iterator[dict[str, Any]
         yield start | dict(zip(named, crossed, strict=True)) | last
 
 
-def _noises(conditions: Any) -> list[Noise]:
+def _plain(setting: Any) -> Any:
+    """Settings are stored as JSON, which has no paths and none of NumPy's numbers."""
+    if isinstance(setting, Path):
+        return str(setting)
+    return setting.item() if isinstance(setting, np.generic) else setting
+
+
+def _noises(conditions: Iterable[Condition]) -> list[Noise]:
     return list(dict.fromkeys(noise for noise, _ in conditions if noise and noise.level))
 
 

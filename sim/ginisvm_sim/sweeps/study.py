@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pandas as pd
@@ -62,11 +62,12 @@ class Study:
         usual = Point(learner=learner, C=float(C), **self._usual_widths)
 
         best = self._recommend(chosen, within_loss, points, usual, test)
+        confirmations = self._confirm(best, points, test, failures_to)
+        # Only now, so that an interruption leaves an earlier plan's outcome whole.
         best.fixed.save(self._folder.path / RECOMMENDED)
         text = points.to_csv(index=False, float_format="%.8g", lineterminator="\n")
         write_whole(self._folder.path / POINTS, text)
         self._folder.record(recommendation=best.described(plan))
-        confirmations = self._confirm(best, points, test, failures_to)
         return Sweep(
             results=results,
             points=points,
@@ -84,7 +85,7 @@ class Study:
             done = len(wanted) - len(missing)
             self._progress(task, done, len(wanted))
             batches = into_batches(missing, self._board)
-            with closing(runner(batches, self._subjects)) as finished:  # type: ignore[type-var]
+            with closing(runner(batches, self._subjects)) as finished:
                 for batch, figures in finished:
                     folder.append(
                         zip(((p, batch.seed) for p in batch.points), figures, strict=True)
@@ -135,21 +136,30 @@ class Study:
             subject = self._subjects[point.learner, point.C, 0]
             cases.append((reason, point, Evaluator(subject).machine(point), subject.X))
         cases = cases[: plan.confirm]
-        passed, checks = dict(self._folder.manifest.get("confirmed", {})), []
+        passed, checks = self._passed_earlier(), []
         for done, (reason, point, fixed, X) in enumerate(cases):
             self._progress("confirming points in the RTL", done, len(cases))
             key = f"{fingerprint(fixed).hex()[:16]} {point.damage or 'clean'} {plan.simulator}"
-            if key in passed:
-                entry = passed[key] | {"reason": reason, "point": Point(**passed[key]["point"])}
-                checks.append(Confirmation(**entry))
-                continue
-            checks.append(confirm(reason, point, fixed, X, simulator=plan.simulator, out=out))
-            if not checks[-1].failure:
-                passed[key] = asdict(checks[-1])
-                self._folder.record(confirmed=passed)
+            check = passed.get(key) or confirm(
+                reason, point, fixed, X, simulator=plan.simulator, out=out
+            )
+            checks.append(replace(check, reason=reason))
+            if not check.failure:
+                passed[key] = check
+                self._folder.record(confirmed={k: asdict(c) for k, c in passed.items()})
         if cases:
             self._progress("confirming points in the RTL", len(cases), len(cases))
         return tuple(checks)
+
+    def _passed_earlier(self) -> dict[str, Confirmation]:
+        """A damaged record counts for nothing, so its points are simulated again."""
+        try:
+            return {
+                key: Confirmation(**entry | {"point": Point(**entry["point"])})
+                for key, entry in self._folder.manifest["confirmed"].items()
+            }
+        except (AttributeError, KeyError, TypeError):
+            return {}
 
 
 def _digest(table: Table) -> str:

@@ -67,9 +67,7 @@ def choose(points: pd.DataFrame, max_loss: float, tolerated: Sequence[Noise]) ->
 
 
 def point_of(row: pd.Series) -> Point:
-    values = (row[column] for column in POINT_COLUMNS)
-    plain = (value.item() if hasattr(value, "item") else value for value in values)
-    return Point(**dict(zip(POINT_COLUMNS, plain, strict=True)))
+    return Point(**row[POINT_COLUMNS].to_dict())
 
 
 def row_of(points: pd.DataFrame, point: Point) -> pd.Series:

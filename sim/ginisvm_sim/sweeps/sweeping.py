@@ -1,6 +1,5 @@
 """How few bits a table's classifier can afford, and how much noise it bears."""
 
-import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,6 +16,7 @@ from ginisvm.progress import Progress, silent
 from ginisvm.tables.scaling import fit_inputs
 from ginisvm.tables.splitting import hold_out, require_classes
 from ginisvm.tables.table import Table
+from ginisvm_rtl.tools.processes import scratch_folder
 
 from ..simulators import require_simulator
 from .outcome import Sweep
@@ -87,7 +87,7 @@ def sweep_tables(
         require_simulator(plan.simulator, progress)
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(workers=workers, scheduler=scheduler))
-        path = Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="ginisvm-")))
+        path = Path(out or stack.enter_context(scratch_folder()))
         stack.enter_context(locked(path))
         study = Study(plan, train, path, progress)
         return study.run(test, runner, failures_to=path if out else None)

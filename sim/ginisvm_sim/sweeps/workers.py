@@ -1,7 +1,10 @@
 """Running batches on this machine's cores, or on a Dask cluster. Results come in any order."""
 
+import os
+import threading
+import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +19,8 @@ from .batches import Batch
 
 Subjects: TypeAlias = Mapping[tuple[str, float, int], Subject]
 Finished: TypeAlias = tuple[Batch, list[Figures]]
-Runner: TypeAlias = Callable[[Sequence[Batch], Subjects], Iterator[Finished]]
+Results: TypeAlias = Generator[Finished, None, None]
+Runner: TypeAlias = Callable[[Sequence[Batch], Subjects], Results]
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 _RESUME = "what was finished is saved, and the same command resumes"
@@ -35,8 +39,14 @@ def _finish(batch: Batch, subject: Subject) -> Finished:
     return batch, batch.evaluate(subject)
 
 
-def _run_here(workers: int, batches: Sequence[Batch], subjects: Subjects) -> Iterator[Finished]:
-    parallel = Parallel(min(workers, len(batches)), return_as="generator_unordered", batch_size=1)
+def _run_here(workers: int, batches: Sequence[Batch], subjects: Subjects) -> Results:
+    parallel = Parallel(
+        min(workers, len(batches)),
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_leave_with,
+        initargs=(os.getpid(),),
+    )
     try:
         with warnings.catch_warnings():  # an interrupted sweep means to leave tasks undone
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
@@ -45,11 +55,22 @@ def _run_here(workers: int, batches: Sequence[Batch], subjects: Subjects) -> Ite
         raise CheckError(f"a worker process died, perhaps for lack of memory; {_RESUME}") from error
 
 
+def _leave_with(parent: int) -> None:
+    """A worker whose sweep was killed outright would otherwise wait for work for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("a scheduler needs Dask: pip install 'ginisvm[cluster]'") from None
+        raise InputError("a scheduler needs Dask: pip install distributed") from None
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("the scheduler's address is empty")
     try:
@@ -58,9 +79,7 @@ def _connect(address: str) -> Any:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
 
 
-def _run_on_cluster(
-    client: Any, batches: Sequence[Batch], subjects: Subjects
-) -> Iterator[Finished]:
+def _run_on_cluster(client: Any, batches: Sequence[Batch], subjects: Subjects) -> Results:
     from distributed import KilledWorker, as_completed
 
     try:

@@ -1,7 +1,6 @@
 """Starting and stopping the simulator that stands in for a board."""
 
 import math
-import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -13,10 +12,9 @@ from ginisvm.errors import CheckError
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.progress import Progress, silent
 from ginisvm_rtl.folding import Folding
-from ginisvm_rtl.host.protocol import INBOX_BYTES
-from ginisvm_rtl.tools.processes import Command, run
-from ginisvm_rtl.uart import UartCore
-from ginisvm_rtl.uart.uart_core import LEAST_DIVISOR
+from ginisvm_rtl.host.protocol import INBOX_BYTES, LEAST_DIVISOR
+from ginisvm_rtl.tools.processes import Command, run, scratch_folder
+from ginisvm_rtl.uart.uart_core import UartCore
 from ginisvm_rtl.verilog import component_verilog
 
 from ..simulators import Compiled, check_bench, compile_design
@@ -57,8 +55,7 @@ def virtual_board(
     quiet_cycles = uart.core.latency + (INBOX_BYTES + 10) * _CYCLES_TO_READ_A_BYTE
     env = {"DIVISOR": uart.divisor, "QUIET_CYCLES": quiet_cycles, "PORT_FILE": _PORT_FILE}
     stop = threading.Event()
-    with tempfile.TemporaryDirectory(prefix="ginisvm-") as name, ThreadPoolExecutor(1) as thread:
-        folder = Path(name)
+    with scratch_folder() as folder, ThreadPoolExecutor(1) as thread:
         command = compile_uart(uart, folder, simulator=simulator, progress=progress).bench(
             f"{__package__}.bench",
             folder,

@@ -20,8 +20,9 @@ class SerialPins:
         self.received = bytearray()
 
     async def start(self) -> None:
-        self._dut.rx.value = 1
-        Clock(self._dut.clk, CYCLE_NS, "ns", impl="gpi").start()
+        self._dut.rx.value = self._dut.rst.value = 1
+        # A rising edge at time zero would latch X, for good where a register has no reset.
+        Clock(self._dut.clk, CYCLE_NS, "ns", impl="gpi").start(start_high=False)
         await self.reset()
         cocotb.start_soon(self._drive())
         cocotb.start_soon(self._listen())

@@ -4,6 +4,8 @@ from itertools import count
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ginisvm.errors import CheckError, InputError
 from ginisvm.fixed.matching import quantize_like
@@ -29,6 +31,24 @@ def test_a_bad_cable_never_gives_a_wrong_answer(seed):
         driver.set_decode_margin(margin := 2 * RETRAINED.decoder.decode_margin)
         check_answers(driver, RETRAINED.with_decode_margin(margin), X)
     assert driver.retried >= 5
+
+
+@given(
+    st.dictionaries(
+        st.integers(0, 12),
+        st.tuples(st.integers(0, 15), st.integers(0, 15), st.binary(max_size=20)),
+    )
+)
+def test_any_bytes_spliced_into_replies_give_no_wrong_answer(splices):
+    """Frames are counted in both directions, so the odd ones are replies."""
+    frames = count()
+
+    def cable(frame):
+        number = next(frames)
+        start, lost, put = splices.get(number // 2, (0, 0, b"")) if number % 2 else (0, 0, b"")
+        return frame[:start] + put + frame[start + lost :]
+
+    check_answers(Driver(PythonBoard(BUILT, cable=cable), BUILT, retries=30), BUILT, X[:4])
 
 
 def test_a_sequence_is_sent_again_from_its_start():

@@ -11,7 +11,7 @@ from ginisvm.sequences.integration import integrate
 from ginisvm_rtl.folding import Folding
 from ginisvm_rtl.host.loading import row_fields
 from ginisvm_rtl.tools.processes import run
-from ginisvm_rtl.uart import UartCore
+from ginisvm_rtl.uart.uart_core import UartCore
 from ginisvm_sim.simulators import check_bench
 from ginisvm_sim.virtual_board.board import compile_uart
 from tests.models import random_fixed, random_machine, random_rows
@@ -35,6 +35,11 @@ def run_benches(folder, fixed, names, *, divisor=4, writable=False):
 def test_damaged_requests_change_nothing(tmp_path):
     fixed = random_fixed(**SMALL, kernel="linear")
     run_benches(tmp_path, fixed, "damaged_requests|refusals", writable=True)
+
+
+@pytest.mark.slow
+def test_no_flip_cut_or_flood_gets_a_wrong_answer(tmp_path):
+    run_benches(tmp_path, random_fixed(**SMALL, kernel="linear"), "every_flip_and_cut|a_flood")
 
 
 def test_a_fixed_build_recovers_and_takes_no_rows(tmp_path):

@@ -145,6 +145,34 @@ async def damaged_requests(dut):
 
 
 @cocotb.test()
+async def every_flip_and_cut(dut):
+    """Each bit of a sample's request is flipped in turn, and it is cut short after each byte."""
+    pins = await started(dut)
+    about = await about_of(pins)
+    (hello, greeting), (request, reply) = protocol.expected_exchanges(
+        BUILT, about, BUILT.encode(X)[:1]
+    )
+    number, length = int.from_bytes(request, "little"), len(request)
+    flips = [(number ^ 1 << bit).to_bytes(length, "little") for bit in range(8 * length)]
+    accepted = []
+    for damaged in [*flips, *(request[:cut] for cut in range(1, length))]:
+        *answers, last = await replies_to(pins, damaged + hello)
+        assert last == greeting
+        accepted += [answer for answer in answers if answer != REFUSED.to_wire()]
+    padding = -(sum(protocol.HEADER.values()) + BUILT.n_features * BUILT.input_format.bits + 32) % 7
+    assert accepted == [reply] * padding
+
+
+@cocotb.test()
+async def a_flood(dut):
+    """Noise, then more requests than the inbox holds."""
+    pins, hello = await started(dut), protocol.hello()
+    assert set(await replies_to(pins, random.Random(0).randbytes(500))) == {REFUSED.to_wire()}
+    assert len(await replies_to(pins, hello.wire * 200)) < 200
+    await bridge(lambda: check_answers(Driver(SimulatedPort(pins), BUILT, retries=0), BUILT, X))()
+
+
+@cocotb.test()
 async def refusals(dut):
     pins, refused = await started(dut), [REFUSED.to_wire()]
     about = await about_of(pins)
@@ -168,7 +196,7 @@ async def another_uart(dut, speed):
     """With a model of the line that is not ours, a baud rate that is off, a glitch and a break."""
     baud = round(speed * 1e9 / (CYCLE_NS * DIVISOR))
     source, sink = UartSource(dut.rx, baud=baud), UartSink(dut.tx, baud=baud)
-    Clock(dut.clk, CYCLE_NS, "ns", impl="gpi").start()
+    Clock(dut.clk, CYCLE_NS, "ns", impl="gpi").start(start_high=False)
     for pin, level, bit_times in [("rst", 1, 1), ("rst", 0, 1), ("rx", 0, 25), ("rx", 1, 12),
                                   ("rx", 0, 0.2), ("rx", 1, 1)]:  # fmt: skip
         getattr(dut, pin).value = level

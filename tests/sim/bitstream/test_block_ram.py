@@ -11,10 +11,10 @@ from ginisvm_rtl.boards.chips import ECP5, ICE40
 from ginisvm_rtl.cost.memories import Ram
 from ginisvm_rtl.images import Image, pack
 from ginisvm_rtl.toolchain.synthesis import DESIGN, NETLIST_VERILOG, synthesis_script
-from ginisvm_rtl.toolchain.yowasp import run_tool
 from ginisvm_rtl.tools.processes import Command, run
-from ginisvm_rtl.tools.programs import ICARUS, path_with
+from ginisvm_rtl.tools.yowasp import run_tool
 from ginisvm_sim.bitstream.cell_models import DEFINES, cell_models
+from ginisvm_sim.simulators import compile_with_icarus
 
 ROWS = 4096
 SHAPES = {  # (width, depth), in most of the shapes that a block can take
@@ -55,10 +55,8 @@ def test_every_word_of_a_table_survives_synthesis(family, tmp_path):
 
     bench = BENCH.format(last=len(data) - 1, rows=ROWS)
     (tmp_path / "all.v").write_text(cell_models(family) + netlist + bench)
-    iverilog = ICARUS.require()
-    arguments = [str(iverilog), "-g2005", "-s", "pin_bench", *DEFINES, "all.v"]
-    run(Command(arguments, tmp_path, "compile.log", path_with(iverilog)))
-    read = run(Command([str(iverilog.with_name("vvp")), "a.out"], tmp_path, "sim.log"))
+    vvp = compile_with_icarus([*DEFINES, "all.v"], "pin_bench", tmp_path)
+    read = run(Command(vvp, tmp_path, "sim.log"))
     assert [int(row, 16) for row in read.split()] == [
         pack((image.rows[row % len(image.rows)], image.width) for image in images)
         for row in range(ROWS)

@@ -4,12 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ginisvm.decoders.largest_score import LargestScore
+from ginisvm.fixed.decoders.scores import FixedScores
+from ginisvm.fixed.integers import word_range
 from ginisvm.progress import silent
 from ginisvm_rtl import Folding
 from ginisvm_rtl.boards.catalog import find_board
+from ginisvm_rtl.folding import MULTIPLIER_GROUPS
 from ginisvm_rtl.toolchain.flow import Flow
 from ginisvm_rtl.toolchain.routing import TimingError
-from ginisvm_rtl.toolchain.yowasp import run_tool
+from ginisvm_rtl.tools.yowasp import run_tool
 from ginisvm_sim.bitstream.checked_build import build_bitstream
 from ginisvm_sim.bitstream.netlist import check_netlist
 from ginisvm_sim.bitstream.pins import Mismatch
@@ -80,6 +84,21 @@ def test_an_ecp5_build_is_cached_and_a_wrong_netlist_is_caught(tmp_path):
     netlist.write_text(re.sub(r"\.P[45]\(", lambda pin: swapped[pin[0]], netlist.read_text()))
     with pytest.raises(Mismatch, match="the netlist differs"):
         check_netlist(flow, telling_codes(FIXED, ROWS, 10))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("in_luts", [(), MULTIPLIER_GROUPS], ids=["dsps", "luts"])
+def test_a_netlist_keeps_its_signs_with_and_without_dsp_blocks(in_luts):
+    """At a vector, a kernel value has its top bit set. The other inputs are at their limits."""
+    fixed = random_fixed(n_features=2, n_vectors=2, n_classes=2, kernel_bits=7)
+    low, high = word_range(fixed.input_format.bits)
+    on_vectors = fixed.input_format.words(fixed.vector_format.values(fixed.vectors))
+    codes = np.vstack([[[0, 0], [low, low], [low, high]], on_vectors])
+    fixed = replace(fixed, weights=np.array([[-32, 31]]), decoder=FixedScores(LargestScore()))
+    assert fixed.trace(on_vectors)["kernels"][0, 0] >= 64
+    flow = Flow(fixed, Folding(2, in_luts=in_luts), find_board("icebreaker"))
+    assert ("SB_MAC16" in flow.synthesize().read_text()) == (not in_luts)
+    check_netlist(flow, codes)
 
 
 @pytest.mark.slow

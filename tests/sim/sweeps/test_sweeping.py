@@ -1,4 +1,8 @@
 import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +15,7 @@ from ginisvm.learners import training
 from ginisvm.tables.splitting import hold_out
 from ginisvm.tables.table import Table
 from ginisvm_sim.cosim.case import Case
+from ginisvm_sim.sweeps import study
 from ginisvm_sim.sweeps.batches import Batch
 from ginisvm_sim.sweeps.sweeping import sweep
 
@@ -87,6 +92,52 @@ def test_an_interrupted_sweep_loses_and_repeats_nothing(finished, trained, run_s
     assert contents(trained) == contents(finished[0])
 
 
+KILLED = """
+import os, signal, sys
+from tests.sim.sweeps.conftest import sweep_iris
+
+def kill(task, done, total):
+    if done:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sweep_iris(sys.argv[1], workers=2, progress=kill)
+"""
+
+
+def test_a_sweep_that_is_killed_outright_leaves_no_worker_and_resumes(finished, trained, run_sweep):
+    """Its output would not end while a worker still held it."""
+    command, root = [sys.executable, "-c", KILLED, trained], Path(__file__).parents[3]
+    killed = subprocess.run(command, cwd=root, capture_output=True, timeout=120)
+    assert killed.returncode == -signal.SIGKILL, killed.stderr
+    assert 0 < len(pd.read_csv(trained / "results.csv")) < 27
+    run_sweep(trained)
+    assert contents(trained) == contents(finished[0])
+
+
+def test_an_interrupted_plan_leaves_the_last_one_its_recommendation(finished, trained, run_sweep):
+    def interrupt(task, done, total):
+        if task.startswith("confirming"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_sweep(trained, {"bits": 3, "seeds": 1, "confirm": 1}, progress=interrupt)
+    for name in FILES[1:]:
+        assert contents(trained)[name] == contents(finished[0])[name]
+
+
+def test_a_confirmed_point_is_remembered_unless_its_record_is_damaged(
+    trained, run_sweep, monkeypatch
+):
+    plan, manifest = {"bits": 3, "seeds": 1, "confirm": 1}, trained / "sweep.json"
+    run_sweep(trained, plan)
+    recorded = manifest.read_text()
+    manifest.write_text(recorded.replace('"mismatches"', '"?"'))
+    run_sweep(trained, plan)
+    assert manifest.read_text() == recorded
+    monkeypatch.setattr(study, "confirm", None)
+    run_sweep(trained, plan)
+
+
 def test_another_plan_adds_to_the_folder_and_reports_only_its_own(trained, run_sweep):
     run_sweep(trained, {"bits": 3, "seeds": 2})
     found = run_sweep(trained, {"bits": 5, "seeds": 7, "C": [0.1, 3]})
@@ -114,7 +165,7 @@ def test_hardware_that_differs_fails_the_sweep_but_keeps_its_results(
 def test_a_data_frame_with_text_gaps_and_two_named_classes():
     frame = pd.DataFrame({"length": X[:100, 2], "shape": np.where(X[:100, 1] > 3, "wide", None)})
     frame.loc[::9, "length"] = np.nan
-    plan = {"bits": 8, "seeds": 1, "confirm": 0, "kernel": "linear"}
+    plan = {"bits": 8, "seeds": 1, "confirm": 0, "kernel": "linear", "degree": np.int64(1)}
     found = sweep(frame, np.array(["b", "a"])[y[:100]], plan, workers=1)
     assert found.recommendation["test"]["accuracy"] > 0.8
     assert found.fixed.predict(frame[["shape", "length"]])[1] == "b"
