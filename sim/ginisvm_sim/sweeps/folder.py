@@ -12,9 +12,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ginisvm.analysis.evaluation import Figures
-from ginisvm.analysis.points import POINT_COLUMNS, Point
+from ginisvm.analysis.points import CLEAN, NOISE_LADDERS, POINT_COLUMNS, Point
+from ginisvm.checks import check_choice, check_positive
 from ginisvm.errors import InputError
 from ginisvm.files import write_whole
+from ginisvm.fixed.integers import ROUNDINGS
+from ginisvm.learners.names import LEARNERS
 
 FORMAT_VERSION = 1
 _RELEASE = f"ginisvm {version('ginisvm')}"
@@ -51,7 +54,7 @@ class SweepFolder:
             file.flush()
             os.fsync(file.fileno())
         # Kept as they were written, so that a resumed sweep decides on the very same numbers.
-        self.results.update(map(_parse, csv.DictReader(lines, COLUMNS)))
+        self.results.update(_parse(line, COLUMNS) for line in lines)
 
     def tidy(self) -> None:
         """Sort the rows, so that the file does not show in which order they were finished."""
@@ -71,10 +74,10 @@ class SweepFolder:
                     raise InputError(f"{self.path / name} is not a sweep's: {elsewhere}")
             return {"format_version": FORMAT_VERSION, "begun_by": _RELEASE, "subject": subject}
         try:
-            manifest = json.loads(file.read_bytes())
+            manifest = json.loads(file.read_bytes(), parse_constant=int)  # which refuses NaN
             newer = manifest["format_version"] > FORMAT_VERSION
             earlier = {} if newer else dict(manifest["subject"])
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise InputError(f"{file} is damaged: {elsewhere}") from error
         if newer:
             raise InputError(
@@ -95,16 +98,25 @@ class SweepFolder:
 
 
 def read_results(file: Path) -> dict[Evaluation, Figures]:
-    """A last line without its end was cut off by an interruption, and is left out."""
-    *lines, _ = file.read_bytes().decode("utf-8-sig", errors="replace").split("\n")
-    reader = csv.DictReader(lines)
-    try:
-        return dict(map(_parse, reader))
-    except (KeyError, TypeError, ValueError, csv.Error) as error:
+    """A last line that an interruption has cut off is left out."""
+    header, *lines = file.read_text("utf-8-sig", errors="replace").split("\n")
+    columns = [name.strip('" ') for name in header.split(",")]
+    if (header or lines) and sorted(columns) != sorted(COLUMNS):
         raise InputError(
-            f"{file}, line {reader.line_num}, is not a sweep's result: remove that line, or the "
-            "file, to have it evaluated again"
-        ) from error
+            f"{file} does not start with a sweep's columns, between commas: if it was edited or "
+            "saved by a spreadsheet, move it away, to have its points evaluated again"
+        )
+    results = {}
+    for number, line in enumerate(lines, 2):
+        try:
+            results.update([_parse(line, columns)] if line.strip(", \t") else [])
+        except (KeyError, ValueError, csv.Error) as error:
+            if number <= len(lines):
+                raise InputError(
+                    f"{file}, line {number}, is not a sweep's result: remove that line, or the "
+                    "file, to have it evaluated again"
+                ) from error
+    return results
 
 
 def _line(evaluation: Evaluation, figures: Figures) -> str:
@@ -114,7 +126,13 @@ def _line(evaluation: Evaluation, figures: Figures) -> str:
     return ",".join(map(str, (*astuple(point), seed, *quality, *counts))) + "\n"
 
 
-def _parse(row: dict[str, str]) -> tuple[Evaluation, Figures]:
+def _parse(line: str, columns: list[str]) -> tuple[Evaluation, Figures]:
+    [cells] = csv.reader([line])
+    row = dict(zip(columns, map(str.strip, cells), strict=True))
     point = Point(**{f.name: f.type(row[f.name]) for f in fields(Point)})  # type: ignore[operator]
+    check_choice("learner", point.learner, LEARNERS)
+    check_choice("rounding", point.rounding, ROUNDINGS)
+    check_choice("noise", point.noise, [CLEAN, *NOISE_LADDERS])
+    check_positive("C", point.C)
     figures = {column: float(row[column] or "nan") for column in QUALITY_COLUMNS}
     return (point, int(row["seed"])), figures | {c: int(row[c]) for c in COUNT_COLUMNS}

@@ -28,9 +28,12 @@ def test_the_first_format_is_read_and_written_unchanged(folder):
         assert (folder / name).read_bytes() == (SAMPLE / name).read_bytes()
 
 
-def test_results_saved_again_on_windows_are_read(folder):
+@pytest.mark.parametrize(
+    ("newline", "ending"), [("\r\n", "\n"), ("\r", "\n"), ("\n", ""), ("\n", "\n \n,,,\n")]
+)
+def test_results_saved_again_by_an_editor_are_read(folder, newline, ending):
     text = (SAMPLE / "results.csv").read_text()
-    (folder / "results.csv").write_text(text, "utf-8-sig", newline="\r\n")
+    (folder / "results.csv").write_text(text[:-1] + ending, "utf-8-sig", newline=newline)
     SweepFolder(folder, SUBJECT)
     assert (folder / "results.csv").read_text() == text
 
@@ -43,6 +46,10 @@ def test_results_saved_again_on_windows_are_read(folder):
         ("sweep.json", '"data": "', '"data": "0', "other training rows"),
         ("sweep.json", "{", "[", "damaged"),
         ("results.csv", "mismatch,1.0,1,", "mismatch,1.0,x,", "line 3"),
+        ("results.csv", "gini,3.16,8", "Total,3.16,8", "line 6"),
+        ("results.csv", ",", ";", "spreadsheet"),
+        ("results.csv", "\n", ",remark\n", "edited"),
+        ("sweep.json", "3.16", "NaN", "damaged"),
     ],
 )
 def test_what_cannot_be_resumed_is_refused_and_left_alone(folder, name, old, new, cause):
