@@ -155,7 +155,7 @@ def measure_faces(seeds: int) -> Iterator[Figures]:
 
 def show(runs: Iterator[Figures]) -> None:
     def written(value: float) -> str:
-        return f"{value:.3f}" if value < 1 else f"{value:,.0f}"
+        return f"{value:.3g}" if value < 1000 and value % 1 else f"{value:,.0f}"
 
     done = []
     for figures in runs:

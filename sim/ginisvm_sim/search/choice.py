@@ -151,7 +151,8 @@ class _Search:
         report = partial(self._progress, f"sizing designs for {sizing.board.name}")
         exploration = Exploration(sizing, trials, rules, report)
         candidates = exploration.run(self._full, self._finals[self._full])
-        winner, rule, reason = rules.decide([each for each in candidates if each.fits])
+        decision = rules.decide([each for each in candidates if each.fits])
+        winner = decision.winner
         if winner.design not in self._finals:
             self._finals[winner.design] = sizing.integrated(trials.final(winner.design))
         fixed = self._finals[winner.design]
@@ -159,8 +160,8 @@ class _Search:
         return Choice(
             fixed=fixed,
             folding=chosen.folding,
-            rule=rule,
-            reason=reason,
+            rule=decision.rule,
+            reason=rules.sentence(decision._replace(winner=chosen)),
             chosen=chosen,
             candidates=[replace(each, fits=False) for each in failed]
             + [chosen if each is winner else each for each in candidates],
@@ -169,13 +170,16 @@ class _Search:
         )
 
     def _as_trained(self, winner: Candidate, fixed: FixedMachine) -> Candidate:
-        """The real model's constants cost a few LUTs more or less than the blank's did."""
+        """Training may leave vectors unused, and real constants cost other LUTs than a blank's."""
         sizing = self._sizing
         cost = estimate(fixed, winner.folding, sizing.board, writable=sizing.goal.writable)
         folding = winner.folding
         if not cost.fits:
             folding, cost, _ = sizing.lay_out(fixed)
-        return replace(winner, model_bits=fixed.model_bits, folding=folding, estimate=cost)
+        design = replace(winner.design, vectors=fixed.n_vectors)
+        return replace(
+            winner, design=design, model_bits=fixed.model_bits, folding=folding, estimate=cost
+        )
 
     def _refuse_early(self) -> None:
         """What no training can reach is refused before any is done."""

@@ -2,11 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ginisvm.errors import InputError
 
 from .designs import Candidate
 from .goal import Goal
+
+
+class Decision(NamedTuple):
+    winner: Candidate
+    rule: str
+    why: str  # what the winner is, such as "the most accurate design that fits"
+    passed_over: bool  # another got more rows right
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +28,8 @@ class Rules:
     def is_close(self, candidate: Candidate) -> bool:
         return self.float_accuracy - candidate.accuracy <= self.goal.max_loss + 1e-12
 
-    def decide(self, candidates: Sequence[Candidate]) -> tuple[Candidate, str, str]:
-        """The winner among candidates that fit, the name of the rule, and the sentence."""
+    def decide(self, candidates: Sequence[Candidate]) -> Decision:
+        """Among candidates that fit."""
         min_rate, loss = self.goal.min_rate, f"{100 * self.goal.max_loss:g} points"
         fits = f"fits {self.board_name}"
         close = [candidate for candidate in candidates if self.is_close(candidate)]
@@ -49,13 +57,14 @@ class Rules:
         if not quick:
             raise InputError(f"no design {fits} at {rate:,.0f} samples/s: lower --min-rate")
         winner, passed_over = _most_accurate(quick)
-        sentence = (
-            f"Chose {winner.design}, {why}: {winner.rate:,.0f} samples/s, and "
+        return Decision(winner, rule, why, passed_over)
+
+    def sentence(self, decision: Decision) -> str:
+        winner = decision.winner
+        return (
+            f"Chose {winner.design}, {decision.why}: {winner.rate:,.0f} samples/s, and "
             f"{winner.accuracy:.2%} in cross-validation against {self.float_accuracy:.2%} in float."
-        )
-        if passed_over:
-            sentence += " Another is ahead by no more than chance."
-        return winner, rule, sentence
+        ) + " Another is ahead by no more than chance." * decision.passed_over
 
 
 def _most_accurate(candidates: Sequence[Candidate]) -> tuple[Candidate, bool]:

@@ -26,7 +26,8 @@ def candidate(rate, errors, *, brier_score=0.1, trained=True):
 def decide(candidates, **goal):
     accuracy = 1 - FLOAT_ERRORS / ROWS
     rules = Rules(goal=Goal(**goal), board_name="B", line_rate=LINE_RATE, float_accuracy=accuracy)
-    winner, rule, sentence = rules.decide(candidates)
+    decision = rules.decide(candidates)
+    winner, rule, sentence = decision.winner, decision.rule, rules.sentence(decision)
     return candidates.index(winner), rule, sentence
 
 
