@@ -11,7 +11,7 @@ import numpy as np
 
 from ginisvm.errors import InputError
 from ginisvm.files import write_whole
-from ginisvm.fixed.limits import check_hardware_size
+from ginisvm.fixed.limits import check_hardware_degree, check_hardware_size
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.quantization import quantize
 from ginisvm.fixed.width_search import automatic_widths
@@ -171,6 +171,8 @@ class WholeRun:
         """What would fail after minutes of training fails now."""
         n_classes = len(np.unique(require_classes(self.train)))
         check_hardware_size(n_features=fit_inputs(self.train).n_features, n_classes=n_classes)
+        if self.training.kernel == "poly":
+            check_hardware_degree(self.training.degree)
         if self._target and self.board.program:
             loader_arguments(self._target)
         if self.folding.folding() and (steering := self.board.steering_the_search()):

@@ -27,6 +27,16 @@ def write_whole(path: PathLike, content: str | bytes) -> Path:
     return target
 
 
+def read_limited(path: Path, most_bytes: int) -> bytes | None:
+    """A file's or a pipe's content, or None if that is over the limit."""
+    size = path.stat().st_size
+    if size > most_bytes:
+        return None
+    with path.open("rb") as file:
+        content = file.read(size or most_bytes + 1)  # a pipe has no size
+    return content if len(content) <= most_bytes else None
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Create `folder` if need be, and keep other runs out of it."""

@@ -23,6 +23,8 @@ KernelFunction: TypeAlias = Callable[[Rows, Rows], Any]
 Tiles: TypeAlias = Callable[[Any, Any], Floats]
 """From two slices or index arrays to those rows and columns of a kernel matrix."""
 
+OVERFLOW = "the kernel's values overflow: scale the features, or lower gamma"
+
 _MAX_DEGREE = 1000
 LARGE_MATRIX = 1 << 21  # cells that repay loading compiled code and starting threads
 

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..errors import InputError
 from ..fixed.machine import FixedMachine
 from ..machine import KernelMachine, probabilities_of
 from ..tables.table import Table
@@ -36,10 +35,9 @@ class Diagnosis:
     @classmethod
     def of_fixed(cls, fixed: FixedMachine, machine: KernelMachine, table: Table) -> Self:
         stages = fixed.respond(fixed.encode(table.X))
-        try:
-            probabilities = fixed.probabilities_of(stages["values"])
-        except InputError:
-            probabilities = None
+        probabilities = (
+            fixed.probabilities_of(stages["values"]) if fixed.has_probabilities else None
+        )
         return cls._of(machine, table, stages["scores"], stages["labels"], probabilities)
 
     @classmethod

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Ints, in_chunks
-from ..checks import check_range
 from ..errors import InputError
 from ..inputs import InputSteps
 from ..kernels import Kernel
@@ -14,8 +13,8 @@ from ..machine import KernelMachine
 from .decoders.conversion import fix_decoder, shares_one_score
 from .formats import Format
 from .integers import word_range
-from .kernels import MAX_DEGREE, Exponential, Power
-from .limits import check_hardware_size
+from .kernels import Exponential, Power
+from .limits import check_hardware_degree, check_hardware_size
 from .machine import FixedMachine, norms_of
 from .ranges import aligned_formats, closest_format, radius_of
 from .widths import Widths
@@ -44,7 +43,7 @@ def hardware_kernel(machine: KernelMachine) -> Kernel:
 
 def check_quantizable(machine: KernelMachine) -> None:
     if (kernel := hardware_kernel(machine)).kind == "poly":
-        check_range("the polynomial's degree in hardware", kernel.degree, 1, MAX_DEGREE)
+        check_hardware_degree(kernel.degree)
     check_hardware_size(n_features=machine.inputs.n_features, n_classes=len(machine.classes))
     if not len(machine.vectors):
         raise InputError("the model has no support vectors")

@@ -1,5 +1,6 @@
 """The model file that LIBSVM's `svm-train` writes: a header, `SV`, then a line for each vector."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -103,16 +104,16 @@ def parse_model(
     return folded(machine)
 
 
-def _split(lines: list[Line]) -> tuple[_Header, list[Line]]:
+def _split(lines: Iterator[Line]) -> tuple[_Header, list[Line]]:
     header: dict[str, Line] = {}
-    for position, line in enumerate(lines):
+    for line in lines:
         key = line.text.split(maxsplit=1)[0]
         if key == "solver_type":
             raise InputError("this is LIBLINEAR's format; LIBSVM's is read (svm-train -t 0)")
         if not header and key not in _KEYS:
             break
         if line.text == "SV":
-            return _Header(header), lines[position + 1 :]
+            return _Header(header), list(lines)
         if key not in _KEYS or key in header:
             raise line.refusal(f"{key[:40]!r} is {'repeated' if key in header else 'unknown'}")
         header[key] = line

@@ -2,11 +2,13 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from ..errors import InputError
 from ..inputs import InputSteps
+from ..tables.limits import MAX_FEATURES
 from .libsvm_text import lines_of
 
 
@@ -27,7 +29,7 @@ class Ranges:
 
 
 def parse_ranges(content: bytes) -> Ranges:
-    lines = lines_of(content)
+    lines = list(islice(lines_of(content), MAX_FEATURES + 10))  # by then an index is too large
     scales_targets = bool(lines) and lines[0].text == "y"
     lines = lines[3:] if scales_targets else lines
     if len(lines) < 3 or lines[0].text != "x":

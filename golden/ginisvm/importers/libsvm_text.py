@@ -1,8 +1,10 @@
 """The lines and numbers of LIBSVM's text files. Every refusal names its line."""
 
 import codecs
+import io
 import math
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -38,8 +40,8 @@ class Line(NamedTuple):
         return value
 
 
-def lines_of(content: bytes) -> list[Line]:
+def lines_of(content: bytes) -> Iterator[Line]:
     """Those that are not blank. A copy made on Windows may have turned into UTF-16."""
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    texts = content.decode("utf-16" if wide else "utf-8-sig", errors="replace").splitlines()
-    return [Line(number, text.strip()) for number, text in enumerate(texts, 1) if text.strip()]
+    texts = io.TextIOWrapper(io.BytesIO(content), "utf-16" if wide else "utf-8-sig", "replace")
+    return (Line(number, text.strip()) for number, text in enumerate(texts, 1) if text.strip())

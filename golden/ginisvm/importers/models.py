@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from ..checks import check_range
 from ..errors import InputError
-from ..files import PathLike
+from ..files import PathLike, read_limited
 from ..machine import KernelMachine
 from ..storage.model_file import load
 from ..tables.limits import MAX_BYTES, MAX_FEATURES
@@ -47,7 +47,10 @@ def as_machine(
 
 def is_model_file(path: PathLike) -> bool:
     """Whether it begins as ours do."""
-    return Path(path).is_file() and _read(Path(path), 2) == b"PK"
+    if not (Path(path).is_file() and os.access(path, os.R_OK)):
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(2) == b"PK"
 
 
 def _from_libsvm(path: Path, ranges: PathLike | None, n_features: int | None) -> KernelMachine:
@@ -61,8 +64,11 @@ def _from_libsvm(path: Path, ranges: PathLike | None, n_features: int | None) ->
 
 
 def _parsed(path: Path, parse: Callable[[bytes], _Parsed]) -> _Parsed:
-    content = _read(path, MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
+    try:
+        content = read_limited(path, MAX_BYTES)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if content is None:
         raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB")
     if not content:
         raise InputError(f"{path} is empty")
@@ -75,11 +81,3 @@ def _parsed(path: Path, parse: Callable[[bytes], _Parsed]) -> _Parsed:
                 'model was trained, call ginisvm.as_machine(model).save("model.npz")'
             ) from None
         raise InputError(f"{path}: {error}") from None
-
-
-def _read(path: Path, most: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(min(most, path.stat().st_size or most))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error

@@ -17,12 +17,13 @@ from ..checks import check_positive, check_range
 from ..decoders.base import Decoder
 from ..errors import InputError
 from ..inputs import InputSteps
-from ..kernels import HostKernel, Kernel, KernelFunction, Rows, dense, is_sparse
+from ..kernels import OVERFLOW, HostKernel, Kernel, KernelFunction, Rows, dense, is_sparse
 from ..machine import KernelMachine, labels_of, probabilities_of, scores_of
 from ..progress import Progress, silent
 from .examples import Targets, read_targets, sample_weights
 
 _MAX_DENSE_CELLS = 1 << 24  # sparse support vectors beyond this stay sparse
+_PROBED_ROWS = 48
 _MAX_ITER = 2**31 - 1  # LIBSVM counts in 32 bits
 
 
@@ -106,7 +107,9 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
             gamma = float(self.gamma)
         else:
             raise InputError(f"gamma must be a number, 'scale' or 'auto', not {self.gamma!r}")
-        return Kernel(self.kernel, gamma, self.degree, float(self.coef0))
+        kernel = Kernel(self.kernel, gamma, self.degree, float(self.coef0))
+        _check_contrast(kernel, X)
+        return kernel
 
     def _machine(
         self,
@@ -151,7 +154,7 @@ def warn_if_stopped_early(gap: float, tol: float, rounds: int) -> None:
     if gap > tol:
         warnings.warn(
             f"training stopped after {rounds} rounds at a duality gap of {gap:.2g}, above "
-            f"tol={tol:g}: scale the features to [-1, 1], lower C, or raise max_iter",
+            f"tol={tol:g}: scale the features to [-1, 1], lower C or gamma, or raise max_iter",
             ConvergenceWarning,
             stacklevel=3,
         )
@@ -162,6 +165,18 @@ def signed_if_binary(scores: Floats) -> Floats:
     if scores.shape[1] == 2:
         return (scores[:, 1] - scores[:, 0]) / 2
     return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def _check_contrast(kernel: Kernel, X: Rows) -> None:
+    """On a few rows. Unscaled features can leave a kernel's differences to its last digits."""
+    some = X[:: 1 + X.shape[0] // _PROBED_ROWS]
+    with np.errstate(all="ignore"):
+        values = kernel(some, some)
+    if not np.isfinite(values).all():
+        raise InputError(OVERFLOW)
+    if np.ptp(values) < 1e-8 * abs(values).max() and abs(some[1:] - some[:-1]).max() > 0:
+        message = "the kernel hardly tells the rows apart: scale the features to [-1, 1]"
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
 
 def _variance(X: Rows, weights: Floats) -> float:

@@ -10,6 +10,7 @@ from ..decoders.code_voting import checked_code, one_vs_one, one_vs_rest
 from ..errors import InputError
 
 _DRAWS = 200
+_MAX_PAIRED_CLASSES = 128  # 8,128 machines, each with a weight for every support vector
 
 
 def code_matrix(code: Any, n_classes: int, random: np.random.RandomState) -> Ints:
@@ -25,7 +26,14 @@ def code_matrix(code: Any, n_classes: int, random: np.random.RandomState) -> Int
         return np.array([[-1], [1]])
     if code == "ecoc":
         return error_correcting(n_classes, random)
-    return one_vs_one(n_classes) if code == "one-vs-one" else one_vs_rest(n_classes)
+    if code == "one-vs-rest":
+        return one_vs_rest(n_classes)
+    if n_classes > _MAX_PAIRED_CLASSES:
+        raise InputError(
+            f"one-vs-one takes at most {_MAX_PAIRED_CLASSES} classes, not {n_classes:,}: "
+            "use one-vs-rest, ecoc or GiniSVM"
+        )
+    return one_vs_one(n_classes)
 
 
 def error_correcting(n_classes: int, random: np.random.RandomState) -> Ints:

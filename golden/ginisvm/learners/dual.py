@@ -1,12 +1,10 @@
 """The estimators that our own solvers train. They differ in their potential and their decoder."""
 
 import math
-import warnings
 from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from ..arrays import Floats, Ints
 from ..decoders.base import Decoder
@@ -117,9 +115,6 @@ class DualClassifier(KernelClassifier):
                 max_rounds=self.max_iter,
                 progress=self._progress(),
             )
-        if cache.diagonal.max() < 1e-8 * cache.shift.max() and abs(X[1:] - X[:-1]).max() > 0:
-            message = "the kernel hardly tells the rows apart: scale the features to [-1, 1]"
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         weights = np.zeros_like(targets.shares)
         weights[rows] = problem.weights(solution.P)
         intercepts = solution.intercepts - cache.shift @ weights[rows]

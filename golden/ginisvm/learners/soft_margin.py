@@ -1,5 +1,7 @@
 """scikit-learn's soft-margin SVM and Platt scaling, combined for many classes by a code matrix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +17,7 @@ from ..decoders.largest_score import LargestScore
 from ..decoders.platt import Platt
 from ..decoders.signed_score import SignedScore
 from ..errors import InputError
-from ..kernels import Kernel, KernelFunction, Rows, dense, is_sparse
+from ..kernels import OVERFLOW, Kernel, KernelFunction, Rows, dense, is_sparse
 from ..progress import Progress
 from .base import KernelClassifier, signed_if_binary
 from .calibration import stratified_folds
@@ -89,13 +91,14 @@ class SoftMarginSVC(KernelClassifier):
         for column, side in enumerate(sides.T):
             progress("training", column, code.shape[1])
             rows = np.flatnonzero(side)
-            svm, sigmoid = self._fit_binary(
-                X[np.ix_(rows, rows)] if kernel is None else _for_libsvm(X[rows]),
-                (side[rows] > 0).astype(np.int64),
-                targets.weights[rows],
-                self._svm(kernel),
-                random.randint(2**31 - 1),
-            )
+            with _overflow_named():
+                svm, sigmoid = self._fit_binary(
+                    X[np.ix_(rows, rows)] if kernel is None else _for_libsvm(X[rows]),
+                    (side[rows] > 0).astype(np.int64),
+                    targets.weights[rows],
+                    self._svm(kernel),
+                    random.randint(2**31 - 1),
+                )
             weights[rows[svm.support_], column] = dense(svm.dual_coef_)[0]
             svms.append(svm)
             sigmoids.append(sigmoid)
@@ -148,6 +151,17 @@ class SoftMarginSVC(KernelClassifier):
         if isinstance(self.code, str) and self.code == "one-vs-rest":
             return LargestScore(platt=platt)
         return CodeVoting(code, platt=platt)
+
+
+@contextmanager
+def _overflow_named() -> Iterator[None]:
+    """LIBSVM keeps kernel values in single precision, and is found out only by its result."""
+    try:
+        yield
+    except ValueError as error:
+        if "not finite" in str(error):
+            raise InputError(OVERFLOW) from error
+        raise
 
 
 def _for_libsvm(X: Rows) -> Rows:

@@ -23,6 +23,8 @@ def balance(P: Floats, costs: Floats, lack: Floats, harmless: float = np.inf) ->
         laplacian = np.diag(mass.sum(axis=0)) - mass.T @ shares
         pull = np.linalg.lstsq(laplacian, lack, rcond=1e-13)[0]
         pulled = shares * np.maximum(1 + pull - (shares @ pull)[:, None], 0)
+        if not pulled.any(axis=1).all():  # rounding has swamped the pull
+            break
         pulled /= pulled.sum(axis=1, keepdims=True)
         lack, shares = lack - mixed_costs @ (pulled - shares), pulled
     P = P.copy()

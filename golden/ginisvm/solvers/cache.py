@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
-from ..kernels import LARGE_MATRIX, Kernel, Rows, Tiles
+from ..kernels import LARGE_MATRIX, OVERFLOW, Kernel, Rows, Tiles
 from ..threads import ForEach, one_core
 
 _TILE_ROWS, _TILE_COLUMNS = 256, 512
@@ -60,7 +60,7 @@ class KernelCache:
             self.shift = means - means[some].mean() / 2
         self.diagonal = _diagonal(tiles, size) - 2 * self.shift
         if not np.isfinite(self.diagonal).all():
-            raise InputError("the kernel's values overflow: scale the features, or lower gamma")
+            raise InputError(OVERFLOW)
 
     def block(self, rows: Ints, columns: Ints | slice) -> Floats:
         values = self._tiles(rows, columns)

@@ -14,6 +14,7 @@ from ginisvm.learners.crammer_singer import CrammerSingerSVC
 from ginisvm.learners.gini import GiniSVC
 from ginisvm.learners.kkt import kkt_report
 from ginisvm.learners.logistic import KernelLogisticRegression
+from ginisvm.learners.soft_margin import SoftMarginSVC
 from ginisvm.solvers.automatic import Automatic
 from tests.golden.solvers.reference import blobs
 
@@ -54,10 +55,10 @@ def test_it_is_newton_that_solves_them(monkeypatch):
     assert model.duality_gap_ > 0.1
 
 
-@pytest.mark.parametrize("learner", OURS)
+@pytest.mark.parametrize("learner", [*OURS, SoftMarginSVC])
 @pytest.mark.parametrize("gamma", ["scale", 1.0])
 def test_training_ends_and_says_what_to_change(learner, gamma):
-    model = learner(kernel="poly", gamma=gamma, fit_intercept=True)
+    model = learner(kernel="poly", gamma=gamma)
     with pytest.warns(ConvergenceWarning, match="scale the features"):
         model.fit([[1, 99999], [2, 99999]], [0, 1])
 

@@ -3,7 +3,8 @@
 import gzip
 import io
 import random
-import tracemalloc
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -13,7 +14,6 @@ from numpy.lib import format as npy
 
 from ginisvm.errors import InputError
 from ginisvm.tables import limits
-from ginisvm.tables.reading import read_table
 from ginisvm.tables.scaling import fit_inputs
 
 
@@ -40,40 +40,79 @@ def xlsx_that_unpacks_too_far():
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (lambda: gzip.compress(bytes(1 << 24)) * 8, "unpacks to more than"),
-        (npz_that_claims_terabytes, "not of the size that it claims"),
-        (xlsx_that_unpacks_too_far, "would unpack to"),
-        (lambda: xlsx({(1, 1): 1, (9, 16_000): 1}), "too many features"),
-        (lambda: xlsx({(1, 9_000): 1} | {(r, 1): 1 for r in range(2, 400)}), "the sheet spans"),
-        (lambda: "1 1:1\n-1 2000000000:1\n", "too many features: 2,000,000,000"),
-        (lambda: "1 10000:1\n" * 2000, "limit for a file of its size"),
-        (lambda: "1,a\n" * (limits.MAX_ROWS + 2000), "too many rows"),
-        (lambda: ("1," * (limits.MAX_FEATURES + 1) + "a\n") * 2, "too many features: 10,001"),
-        (lambda: "".join(f"0.5,{i % 1001}\n" for i in range(4000)), "the limit is 1,000"),
-        (lambda: "".join(f"t{i % 257},{i % 2}\n" for i in range(600)), "categories is 256"),
-        (lambda: "1.5,a\n" * 2000 + "2," + "b" * 100_000, "too many for a name"),
-    ],
-)
-def test_too_large_is_refused_in_little_memory(refusal, make, message):
-    content = make()
-    import sklearn.datasets  # noqa: F401 (not part of the measurement)
+def sparse_file(path):
+    with path.open("wb") as file:
+        file.truncate(1 << 33)
 
-    tracemalloc.start()
+
+def libsvm_model(classes, vectors):
+    pairs = classes * (classes - 1) // 2
+    header = f"svm_type c_svc\nkernel_type linear\nnr_class {classes}\ntotal_sv {len(vectors)}\n"
+    return header + f"rho{' 0' * pairs}\nSV\n" + "\n".join(vectors)
+
+
+def npz_that_unpacks_too_far():
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, X=np.zeros((100_000, 100)))
+    return buffer.getvalue()
+
+
+TABLES = {
+    "unpacks to more than": lambda: gzip.compress(bytes(1 << 24)) * 8,
+    "not of the size that it claims": npz_that_claims_terabytes,
+    "the file would unpack to": npz_that_unpacks_too_far,
+    "the workbook would unpack to": xlsx_that_unpacks_too_far,
+    "too many features: 15,999": lambda: xlsx({(1, 1): 1, (9, 16_000): 1}),
+    "the sheet spans": lambda: xlsx({(1, 9_000): 1} | {(r, 1): 1 for r in range(2, 400)}),
+    "too many features: 2,000,000,000": lambda: "1 1:1\n-1 2000000000:1\n",
+    "limit for a file of its size": lambda: "1 10000:1\n" * 2000,
+    "too many rows": lambda: "1,a\n" * (limits.MAX_ROWS + 2000),
+    "too many features: 10,001": lambda: ("1," * (limits.MAX_FEATURES + 1) + "a\n") * 2,
+    "the limit is 1,000": lambda: "".join(f"0.5,{i % 1001}\n" for i in range(4000)),
+    "categories is 256": lambda: "".join(f"t{i % 257},{i % 2}\n" for i in range(600)),
+    "too many for a name": lambda: "1.5,a\n" * 2000 + "2," + "b" * 100_000,
+    "larger than the limit of 512 MiB": None,
+}
+MODELS = {
+    "not of the size that it claims": npz_that_claims_terabytes,
+    "would unpack to": npz_that_unpacks_too_far,
+    "from 0 to 10000, not '2000000000'": lambda: libsvm_model(2, ["1 2000000000:1"]),
+    "too much for a file of its size": lambda: libsvm_model(400, []),
+    "neither a LIBSVM model": lambda: "1,a\n" * limits.MAX_ROWS,
+    "over the limit of 512 MiB": None,
+}
+UNDER_A_CAP = """
+import pathlib, resource, sys
+import openpyxl, sklearn.datasets
+from ginisvm import InputError, as_machine
+from ginisvm.tables.reading import read_table
+
+pages = int(pathlib.Path("/proc/self/statm").read_text().split()[0])
+cap = pages * resource.getpagesize() + (64 << 20)
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for name in sys.argv[2:]:
     try:
-        assert message in refusal(content)
-        assert tracemalloc.get_traced_memory()[1] < 40 << 20
-    finally:
-        tracemalloc.stop()
+        (read_table if sys.argv[1] == "table" else as_machine)(name)
+    except InputError as error:
+        print(error)
+"""
 
 
-def test_too_large_a_file_is_not_read(tmp_path):
-    with (tmp_path / "large.csv").open("wb") as file:
-        file.truncate(limits.MAX_BYTES + 1)
-    with pytest.raises(InputError, match="larger than the limit of 512 MiB"):
-        read_table(tmp_path / "large.csv")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+@pytest.mark.parametrize(
+    ("kind", "cases"), [("table", TABLES), ("model", MODELS)], ids=["tables", "models"]
+)
+def test_too_large_is_refused_with_64_megabytes_to_spare(tmp_path, kind, cases):
+    paths = [tmp_path / str(number) for number in range(len(cases))]
+    for path, make in zip(paths, cases.values(), strict=True):
+        if make is None:
+            sparse_file(path)
+        else:
+            content = make()
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+    lines = subprocess.check_output([sys.executable, "-c", UNDER_A_CAP, kind, *paths], text=True)
+    for message, line in zip(cases, lines.splitlines(), strict=True):
+        assert message in line
 
 
 def npz():

@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 
 from ...errors import InputError
-from ...files import PathLike
+from ...files import PathLike, read_limited
 from ...inputs import InputSteps
 from ..grid import Grid
 from ..limits import MAX_BYTES, MAX_ROWS, most_unpacked
@@ -59,9 +59,11 @@ def read_grid(source: PathLike, options: ReadOptions, like: InputSteps | None) -
     for signature, kind in _UNSUPPORTED.items():
         if re.match(signature, content[:200]):
             raise InputError(f"this is {kind}, which is not read; save the table as CSV")
-    _check_lines(content.count(b"\n"))
-    lines, notes = _lines(content, options.encoding)
-    del content
+    _check_lines(max(content.count(b"\n"), content.count(b"\r") // 2))
+    text, notes = _decoded(content, options.encoding)
+    del content  # at most two copies of a large file are held at once
+    lines = text.split("\n")
+    del text
     if is_arff(lines):
         grid = read_arff(lines)
     elif is_libsvm(lines):
@@ -74,17 +76,13 @@ def read_grid(source: PathLike, options: ReadOptions, like: InputSteps | None) -
 
 def _read(path: Path) -> bytes:
     try:
-        size = path.stat().st_size
-        if size <= MAX_BYTES:
-            with path.open("rb") as file:
-                content = file.read(size or MAX_BYTES + 1)  # a pipe has no size
-            size = len(content)
+        content = read_limited(path, MAX_BYTES)
     except FileNotFoundError:
         hint = "" if path.suffix else f", nor a built-in table ({', '.join(BUILT_IN)})"
         raise InputError(f"no such file{hint}") from None
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from error
-    if size > MAX_BYTES:
+    if content is None:
         raise InputError(f"the file is larger than the limit of {MAX_BYTES >> 20} MiB")
     return content
 
@@ -114,8 +112,8 @@ def _check_lines(count: int) -> None:
         raise InputError(f"too many rows: {count:,} lines, and the limit is {MAX_ROWS:,}")
 
 
-def _lines(content: bytes, encoding: str | None) -> tuple[list[str], list[str]]:
-    """The lines without their ends, and notes on how they were decoded."""
+def _decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """The text with \\n for every line's end, and notes on how it was decoded."""
     marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark))
     stated = encoding or next(marked, None)
     notes = []
@@ -138,4 +136,4 @@ def _lines(content: bytes, encoding: str | None) -> tuple[list[str], list[str]]:
     if not text or text.isspace():
         raise InputError("the file is empty")
     _check_lines(text.count("\n"))
-    return text.split("\n"), notes
+    return text, notes
