@@ -16,7 +16,7 @@ from find_libpython import find_libpython
 from ginisvm.errors import CheckError, InputError
 from ginisvm.files import write_whole
 from ginisvm.progress import Progress, silent
-from ginisvm_rtl.tools.processes import Command, run
+from ginisvm_rtl.tools.processes import Command, is_plain, run
 from ginisvm_rtl.tools.programs import ICARUS, VERILATOR, path_with
 
 WAVEFORM = "dump.vcd"
@@ -81,7 +81,7 @@ def compile_design(
 ) -> Compiled:
     """`sources` maps file names to Verilog. With `waves`, each run leaves `WAVEFORM`.
 
-    For Verilator, `folder` must be a `scratch_folder`.
+    `folder` needs a plain path, as a `scratch_folder` has.
     """
     check_simulator(simulator)
     for name, text in sources.items():
@@ -109,6 +109,11 @@ def compile_with_icarus(
     iverilog = ICARUS.require(progress)
     # As SystemVerilog, `always @*` would not run at time zero, and its outputs would start at X.
     arguments = [str(iverilog), "-g2005", "-o", "sim.vvp", "-s", top, *inputs]
+    if not is_plain(library := iverilog.resolve().parents[1] / "lib" / "ivl"):
+        # It starts the programs there through a shell, without quotes.
+        (folder / "ivl").unlink(missing_ok=True)
+        (folder / "ivl").symlink_to(library)
+        arguments[1:1] = ["-B", str(folder / "ivl")]
     run(Command(arguments, folder, "compile.log", path_with(iverilog)))
     return str(iverilog.with_name("vvp")), "-n", str(folder / "sim.vvp")
 

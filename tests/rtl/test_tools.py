@@ -64,6 +64,13 @@ def test_a_program_on_the_path_must_be_new_enough(fake_verilator):
     assert fake_verilator("5.036") == VERILATOR.find()
 
 
+def test_verilator_is_not_downloaded_to_where_it_cannot_run(fake_verilator, tmp_path, monkeypatch):
+    monkeypatch.setenv("GINISVM_CACHE", str(tmp_path / "my cache"))
+    with pytest.raises(CheckError, match="set GINISVM_CACHE"):
+        VERILATOR.require()
+    assert not (tmp_path / "my cache").exists()
+
+
 def test_a_failed_download_says_what_to_do(fake_verilator, monkeypatch):
     def offline(command):
         raise CheckError("dns error")

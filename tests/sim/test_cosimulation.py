@@ -1,6 +1,8 @@
 # amaranth: UnusedElaboratable=no
 """The co-simulation passes what is right, and says what it did."""
 
+import tempfile
+
 import numpy as np
 import pytest
 
@@ -85,6 +87,20 @@ def test_a_bench_that_ran_no_test_fails(bench, tmp_path):
     with pytest.raises(CheckError, match=r"[Nn]o test"):
         run(command)
         check_bench(command)
+
+
+@pytest.mark.slow
+def test_icarus_installs_and_runs_under_a_path_with_spaces_accents_and_quotes(
+    tmp_path, monkeypatch
+):
+    home = tmp_path / "René O'Neil"
+    home.mkdir()
+    monkeypatch.setenv("PATH", str(home))
+    monkeypatch.setenv("GINISVM_CACHE", str(home))
+    monkeypatch.setenv("TMPDIR", str(home))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    assert cosimulate(random_fixed(), ROWS, folding=Folding(2), noise=[]).samples == len(ROWS)
+    assert (home / "tools" / "iverilog").exists()
 
 
 def test_too_little_agreement_with_float_fails():

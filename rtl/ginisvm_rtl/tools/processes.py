@@ -1,6 +1,7 @@
 """Running tools so that none outlives its caller, whatever ends the call or the caller."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -29,10 +30,16 @@ class Command:
         return (self.folder / self.log).read_text(errors="replace")
 
 
+def is_plain(path: Path) -> bool:
+    """Whether it is safe with tools that hand it to a shell or a makefile unquoted."""
+    return re.fullmatch(r"[\w./+@-]*", str(path)) is not None
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Verilator's makefiles cannot work under a path with a space, so such a TMPDIR is avoided."""
-    parent = "/tmp" if " " in tempfile.gettempdir() and os.access("/tmp", os.W_OK) else None
+    """A temporary folder with a plain path, even where TMPDIR has none."""
+    usual = is_plain(Path(tempfile.gettempdir())) or not os.access("/tmp", os.W_OK)
+    parent = None if usual else "/tmp"
     with tempfile.TemporaryDirectory(prefix="ginisvm-", dir=parent) as name:
         yield Path(name)
 

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from ginisvm.errors import CheckError
 from ginisvm.progress import Progress, silent
 
-from .processes import Command, run
+from .processes import Command, is_plain, run
 
 
 def cache_folder() -> Path:
@@ -28,6 +28,7 @@ class Program:
     version_flag: str
     least_version: str
     download: str
+    needs_plain_path: bool = False
 
     @property
     def _prefix(self) -> Path:
@@ -61,6 +62,11 @@ class Program:
         """Like `find`, but installs the program if need be. That needs no root."""
         if found := self.find():
             return found
+        if self.needs_plain_path and not is_plain(self._prefix):
+            raise CheckError(
+                f"{self.title} cannot run from {self._prefix}: set GINISVM_CACHE to a folder "
+                "whose path has no space or punctuation"
+            )
         self._prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self._prefix.with_suffix(".lock")):
             if not self.find():  # another run may have installed it while this one waited
@@ -96,4 +102,6 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 
 ICARUS = Program("Icarus Verilog", "iverilog", "-V", "11.0", "about 50 MB")
-VERILATOR = Program("Verilator", "verilator", "--version", "5.036", "about 1.2 GB")
+VERILATOR = Program(
+    "Verilator", "verilator", "--version", "5.036", "about 1.2 GB", needs_plain_path=True
+)
