@@ -128,6 +128,16 @@ def test_a_set_top_bit_meets_the_most_negative_weight(check, in_luts):
     assert scores[0].tolist() == [8 * 255 * weight for weight in (low, high, -1)]
 
 
+@pytest.mark.parametrize(("input_bits", "power", "in_luts"), [(9, 24, ("lanes",)), (16, 31, ())])
+def test_a_dot_product_of_exactly_a_power_of_two(check, input_bits, power, in_luts):
+    """Only the most negative words reach it, and a sum one bit short would turn negative."""
+    fixed = random_fixed(kernel="linear", n_features=2, input_bits=input_bits, vector_bits=16)
+    fixed = with_memories(fixed, vectors=np.full_like(fixed.vectors, -(2**15)))
+    codes = codes_for(fixed, 2)
+    assert fixed.trace(codes)["dots"].max() == 2**power
+    check(fixed, codes, in_luts=in_luts)
+
+
 @pytest.mark.parametrize("decoder", [None, FixedScores(LargestScore())], ids=["water", "largest"])
 def test_intercepts_decide_in_the_widest_scores(check, decoder):
     fixed = random_fixed()
