@@ -18,13 +18,11 @@ from sklearn.datasets import dump_svmlight_file
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
-from ginisvm import FixedMachine, quantize
+from ginisvm import FixedMachine, as_machine, integrate, quantize
 from ginisvm.compact.budget import distill
-from ginisvm.importers.models import as_machine
 from ginisvm.importers.scalers import scaler_steps
 from ginisvm.learners.training import train
 from ginisvm.sequences.grouping import Sequences
-from ginisvm.sequences.integration import integrate
 from ginisvm.tables.reading import read_table
 from ginisvm.tables.splitting import hold_out
 from ginisvm_sim import cosimulate

@@ -15,6 +15,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,8 @@ from sklearn.datasets import make_classification
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
-from ginisvm.learners.gini import GiniSVC
+from ginisvm import GiniSVC, load
+from ginisvm_cli.main import execute
 
 TABLES = {"satimage": (4435, 1.0), "pendigits": (7494, 0.5), "letter": (16000, 2.0)}  # rows, gamma
 C = 10
@@ -159,6 +161,30 @@ def memory() -> None:
             check(name, f"{figures}, process peak {peak:.0f} MB", "< 2,000 MB", peak < 2000)
 
 
+def run_command(arguments: list[str]) -> str:
+    start = time.process_time()
+    with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
+        if code := execute(arguments):
+            raise RuntimeError(f"ginisvm {arguments[0]} ended with exit code {code}")
+    return f"{time.process_time() - start:.1f} s, {peak_megabytes():.0f} MB"
+
+
+def commands() -> None:
+    """On a CSV of the usual size and of ten times that. The first model serves both."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for rows in (5_000, 50_000):
+            X, y = synthetic(rows)
+            pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y).to_csv("rows.csv", index=False)
+            for line in (
+                f"train rows.csv -o {rows}.npz",
+                "quantize 5000.npz rows.csv -o fixed.npz",
+                "predict 5000.npz rows.csv",
+            ):
+                name = f"{line.split()[0]} {rows:,} rows"
+                print(f"{name:<24} {in_new_process(run_command, line.split())}", flush=True)
+            print(f"{'':<24} {len(load(f'{rows}.npz').vectors):,} vectors were trained")
+
+
 def compilation() -> None:
     with tempfile.TemporaryDirectory() as empty:
         os.environ["NUMBA_CACHE_DIR"] = empty
@@ -170,7 +196,7 @@ def compilation() -> None:
 
 def main() -> int:
     # Memory is first: on Linux, a new process starts out with its parent's peak.
-    parts = ["memory", "compilation", "speed", "probabilities"]
+    parts = ["memory", "commands", "compilation", "speed", "probabilities"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--tables", nargs="+", choices=list(TABLES), default=list(TABLES))
@@ -179,7 +205,7 @@ def main() -> int:
         parser.error("set GINISVM_DATA to the folder of public data sets")
 
     print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f} before the run")
-    for part in (memory, compilation):
+    for part in (memory, commands, compilation):
         if part.__name__ in options.parts:
             part()
     for table in options.tables:

@@ -7,9 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.ndimage import uniform_filter1d
 
-from ginisvm import GiniSVC
+from ginisvm import GiniSVC, SequenceSVC
 from ginisvm.arrays import Ints
-from ginisvm.structured.estimator import SequenceSVC
 
 from .data import Frames, load_speech
 from .results import Results, panels, with_interval

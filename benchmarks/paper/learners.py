@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from ginisvm import GiniSVC
+from ginisvm import GiniSVC, KernelLogisticRegression, SoftMarginSVC
 from ginisvm.learners.base import KernelClassifier
-from ginisvm.learners.logistic import KernelLogisticRegression
-from ginisvm.learners.soft_margin import SoftMarginSVC
 
 GINI, SVM, LOGISTIC = "GiniSVM", "Soft-margin SVM", "Kernel logistic regression"
 COLOURS = {GINI: "#0072b2", SVM: "#d55e00", LOGISTIC: "#009e73"}

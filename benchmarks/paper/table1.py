@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.preprocessing import MinMaxScaler
 
-from ginisvm import GiniSVC
+from ginisvm import GiniSVC, SoftMarginSVC
 from ginisvm.arrays import Floats, Ints
 from ginisvm.learners.calibration import stratified_folds
-from ginisvm.learners.soft_margin import SoftMarginSVC
 
 from .data import load_table
 from .results import Results

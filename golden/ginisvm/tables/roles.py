@@ -108,7 +108,8 @@ def _by_position(
 ) -> list[int]:
     """The model's columns alone, or laid out as in training, or followed by the label."""
     wanted = like.n_columns
-    trained = [grid.names.index(name) for name in like.names or () if name in grid.names]
+    places = {name: column for column, name in enumerate(grid.names)}
+    trained = [places[name] for name in like.names or () if name in places]
     as_trained = len(trained) == wanted and set(trained) <= set(left)
     if len(left) > wanted and not (as_trained and like.label_name in grid.names):
         left = [column for column in left if column or not why_identifier(grid, column)]
