@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from .arrays import Floats, frozen
+from .encoding import Categories, are_numbered, encode, feature_count
 from .errors import InputError
 from .kernels import is_sparse
 from .storage.registry import stored
-from .tables.encoding import Categories, are_numbered, encode, feature_count
 
 
 @stored("input-steps")

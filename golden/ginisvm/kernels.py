@@ -65,7 +65,7 @@ class Kernel:
                 return _power(float(self.gamma) * products + float(self.coef0), self.degree)
             if not large:
                 return np.exp(-float(self.gamma) * np.maximum(products, 0))
-            from .solvers.exponential import decay  # Numba is slow to import
+            from .exponential import decay  # Numba is slow to import
 
             decay(products, self.gamma)
             return products

@@ -20,6 +20,15 @@ from .twin import float_twin
 
 Range = tuple[float, float]
 
+_WIDTHS = {
+    "inputs": "input_bits",
+    "vectors": "vector_bits",
+    "kernel values": "kernel_bits",
+    "weights": "weight_bits",
+    "intercepts": "intercept_bits",
+    "probabilities": "probability_bits",
+}
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -187,10 +196,9 @@ def _rounds_to(machine: KernelMachine, fixed: FixedMachine) -> bool:
 def _stage(
     name: str, bits: int, holds: Range, wanted: Floats, got: Floats, saturated: int, cost: Cost
 ) -> Stage:
-    singular = {"kernel values": "kernel", "probabilities": "probability"}.get(name, name[:-1])
     return Stage(
         name=name,
-        width=f"{singular}_bits",
+        width=_WIDTHS[name],
         bits=bits,
         holds=holds,
         seen=(float(wanted.min()), float(wanted.max())),

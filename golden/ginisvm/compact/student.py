@@ -8,12 +8,12 @@ import numpy as np
 from ..arrays import Floats
 from ..decoders.base import Decoder
 from ..decoders.water_filling import WaterFilling, water_fill
+from ..exponential import decay
 from ..fixed.decoders.conversion import shares_one_score
 from ..inputs import InputSteps
 from ..kernels import Kernel
 from ..learners.calibration import best_scale
 from ..machine import KernelMachine, scores_of
-from ..solvers.exponential import decay
 from .lesson import Lesson, decoded_shares
 from .loops import Singles, adam
 

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..encoding import as_text
 from ..errors import InputError
 from ..phrases import listed
-from .encoding import as_text
 
 TEXT = np.dtypes.StringDType()  # 16 bytes a short cell, where a Python string takes 60
 

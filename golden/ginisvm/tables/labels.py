@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Labels
+from ..encoding import as_text
 from ..errors import InputError
 from ..phrases import listed
-from .encoding import as_text
 from .grid import Grid
 from .limits import MAX_CLASSES
 from .numbers import is_missing

@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ..arrays import Labels
+from ..encoding import are_numbered
 from ..errors import InputError
 from ..inputs import InputSteps
 from ..phrases import counted, listed
-from .encoding import are_numbered
 from .grid import LABEL_WORDS, Grid, numbered, plain
 from .identifiers import why_identifier
 from .options import ReadOptions

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..encoding import encode
 from ..inputs import InputSteps
-from .encoding import encode
 from .table import Table
 
 

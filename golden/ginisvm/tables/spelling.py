@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from .encoding import as_text
+from ..encoding import as_text
 from .grid import Grid, plain
 from .numbers import number
 
@@ -32,11 +32,11 @@ def match_spellings(
 
 
 def note_near_twins(grid: Grid, column: int, spellings: list[str]) -> None:
-    """Texts that differ only in case or spacing are more often a slip than two things."""
+    """Texts that differ only in case, spacing or a full stop are more often a slip than two things."""
     seen: dict[str, str] = {}
     for text in spellings:
-        twin = seen.setdefault(plain(text), text)
-        if twin != text and len(text) > 1:
+        twin = seen.setdefault(_loose(text) or text, text)
+        if twin != text:
             grid.notes.append(
                 f"{grid.title(column)} holds {twin!r} and {text!r}, which are kept apart"
             )

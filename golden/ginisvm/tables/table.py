@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Labels
+from ..encoding import Categories
 from ..phrases import counted, listed
-from .encoding import Categories
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

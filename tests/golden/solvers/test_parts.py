@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from ginisvm.exponential import decay
 from ginisvm.kernels import Kernel
 from ginisvm.solvers.balance import balance
 from ginisvm.solvers.cache import KernelCache, cheapest_tiles
-from ginisvm.solvers.exponential import decay
 from ginisvm.solvers.newton_systems import Direct, Directions, LowRank
 
 RANDOM = np.random.default_rng

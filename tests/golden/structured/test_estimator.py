@@ -134,3 +134,12 @@ def test_it_beats_single_frames_on_joined_utterances(data_folder):
     framewise = GiniSVC().fit(training.X, training.speaker).score(test.X, test.speaker)
     chain = SequenceSVC(tol=0.2).fit(training.X, training.speaker, groups=training.utterance)
     assert chain.score(test.X, test.speaker, groups=test.utterance) > framewise + 0.02
+
+
+def test_degenerate_frames_keep_their_labels_and_one_class_is_named():
+    X, y = [[3, 5], [0, 5], [0, 5], [1, 5], [1.1, 5]], [7, -1, -1, 3, 3]
+    model = SequenceSVC(C=100, gamma=1).fit(X, y, groups=[0, 1, 1, 1, 2])
+    assert model.classes_.tolist() == [-1, 3, 7]
+    assert model.predict(X, groups=[0, 1, 1, 1, 2]).tolist() == y
+    with pytest.raises(InputError, match="one class, 'cat'"):
+        SequenceSVC().fit(X, ["cat"] * 5, groups=[0] * 5)

@@ -7,11 +7,11 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
+from ...encoding import as_text
 from ...errors import InputError
 from ...inputs import InputSteps
 from ...phrases import listed
 from ...storage.archive import check_unpacked_size
-from ..encoding import as_text
 from ..grid import Grid
 from ..limits import check_shape
 from ..options import ReadOptions
@@ -26,7 +26,7 @@ def read_workbook(
         import openpyxl
     except ImportError:
         raise InputError(
-            "reading .xlsx needs openpyxl: install ginisvm[excel], or save the sheet as CSV"
+            "reading .xlsx needs openpyxl: pip install openpyxl, or save the sheet as CSV"
         ) from None
     try:
         check_unpacked_size(zipfile.ZipFile(io.BytesIO(content)), budget)

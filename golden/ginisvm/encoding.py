@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats
-from ..errors import InputError
+from .arrays import Floats
+from .errors import InputError
 
 Categories: TypeAlias = tuple[tuple[str, ...] | None, ...]
 """For each column, the texts that it may hold, or None if it holds numbers."""
