@@ -26,6 +26,8 @@ class Targets:
 
 def read_targets(y: Any, sample_weight: Any, class_weight: Any) -> Targets:
     """`y` is labels, or soft labels: a column for each class, named by a DataFrame or numbered."""
+    if getattr(y, "ndim", None) == 1:
+        y = np.asarray(y)  # scikit-learn would turn pandas' Int64 and boolean labels into floats
     values = check_array(y, ensure_2d=False, dtype=None, input_name="y")
     if values.ndim == 2 and values.shape[1] > 1:
         classes, shares = _soft_labels(values, getattr(y, "columns", range(values.shape[1])))

@@ -32,7 +32,7 @@ def match_spellings(
 
 
 def note_near_twins(grid: Grid, column: int, spellings: list[str]) -> None:
-    """Texts that differ only in case, spacing or a full stop are more often a slip than two things."""
+    """Texts that differ only in case, spacing or a full stop are usually a slip."""
     seen: dict[str, str] = {}
     for text in spellings:
         twin = seen.setdefault(_loose(text) or text, text)

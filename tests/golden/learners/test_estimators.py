@@ -182,3 +182,9 @@ def test_ctrl_c_stops_a_fit_and_leaves_it_unfitted(learner):
         model.fit(*blobs(1500))
     assert len(steps) == 1
     assert not hasattr(model, "machine_")
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("Int64", "i"), ("boolean", "b"), ("category", "i")])
+def test_pandas_labels_keep_their_type(dtype, kind):
+    model = GiniSVC().fit([[0], [1]], pd.Series([1, 0], dtype=dtype))
+    assert (model.predict([[0], [1]]).tolist(), model.classes_.dtype.kind) == ([1, 0], kind)
