@@ -62,6 +62,7 @@ def test_a_budget_room_to_spare_and_another_models_shape(ginisvm):
     ginisvm(*quantize, "next.npz", "--like", "roomy.npz")
     assert (load("next.npz").n_vectors, load("next.npz").weight_format.bits) == (140, 13)
     assert ginisvm(*quantize, "both.npz", "--like", "roomy.npz", "--weight-bits", 4).code == 2
+    assert ginisvm(*quantize, "both.npz", "--like", "roomy.npz", "--rounding", "even").code == 2
 
 
 def test_a_group_gets_one_answer(ginisvm):

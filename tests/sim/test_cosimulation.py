@@ -121,6 +121,8 @@ def test_too_little_agreement_with_float_fails():
         ({"noise": ["mismatch=0.001"]}, "changes no word"),
         ({"noise": ["stalls=1"]}, "from 0 to 0.95"),
         ({"min_agreement": 0.9}, "needs the float model"),
+        ({"reference": random_machine(n_classes=5)}, "other features or classes"),
+        ({"verilog": "module a(input x); endmodule"}, "not this model's core"),
         ({"simulator": "modelsim"}, "icarus or verilator"),
     ],
 )

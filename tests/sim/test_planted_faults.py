@@ -1,12 +1,13 @@
 """A check that cannot fail proves nothing, so faults are planted in the RTL and must be caught."""
 
+import json
 import re
 import shlex
 from dataclasses import replace
 
 import pytest
 
-from ginisvm.errors import CheckError
+from ginisvm.errors import CheckError, InputError
 from ginisvm_cli.main import execute
 from ginisvm_rtl import Core, Folding
 from ginisvm_rtl.blocks import class_macs, kernel_functions, lanes
@@ -65,6 +66,15 @@ def test_one_wrong_memory_bit_is_named_and_replayed(tmp_path, capsys):
     assert (program, execute(arguments)) == ("ginisvm", 1)
     assert "distances[4]" in capsys.readouterr().err
     assert "probe_distances" in (tmp_path / "my résults/failed-clean/dump.vcd").read_text()
+
+    case = tmp_path / "my résults/failed-clean/case.json"
+    case.write_text(json.dumps(json.loads(case.read_text()) | {"codes": [[1]] * len(ROWS)}))
+    assert execute(arguments) == 2
+
+
+def test_the_core_of_another_model_is_refused(healthy):
+    with pytest.raises(InputError, match="no i__payload of 9 bits"):
+        cosimulate(random_fixed(input_bits=7), ROWS, folding=FOLDING, verilog=healthy)
 
 
 @pytest.mark.parametrize(

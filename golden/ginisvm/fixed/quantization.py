@@ -63,9 +63,9 @@ def quantize(
     check_sparsity(weights_per_vector, weight_bits)
     aware = aware or max_vectors is not None or noise is not None
     if like is not None:
-        if given or aware or weights_per_vector:
+        if given or aware or weights_per_vector or rounding not in ("nearest", like.rounding):
             raise InputError(
-                "a model quantized like another takes all its widths and sizes from it"
+                "a model quantized like another takes all its widths, sizes and rounding from it"
             )
         return quantize_like(model, X, like)
     under = None if noise is None else Noise.parse(noise)

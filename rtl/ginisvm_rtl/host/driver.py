@@ -1,13 +1,14 @@
 """Conversations with a board, each carried on through lost and damaged frames."""
 
 from collections.abc import Callable, Iterator
-from os import PathLike, fspath
+from os import fspath
 from typing import Any, Self
 
 import numpy as np
 
 from ginisvm.arrays import Ints
 from ginisvm.errors import CheckError, InputError
+from ginisvm.files import PathLike
 from ginisvm.fixed.decoders.water_filling import FixedWaterFilling
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.progress import Progress, silent
@@ -23,16 +24,14 @@ from .protocol import DEFAULT_BAUD, IDENTITY_BITS, About, Kind, Request
 
 
 class Driver:
-    """Connects at once, and raises `CheckError` unless the board holds `fixed`.
+    """What is behind `Device`. It gives up after `retries` attempts without progress.
 
-    `port` is a device's name, or an open port. With `load`, `fixed` is first written
-    to the board, whatever it holds. After `timeout` seconds of silence, or any damaged frame, the
-    driver starts again where it was; it gives up after `retries` such attempts without progress.
+    `port` is a device's name, or an open port.
     """
 
     def __init__(
         self,
-        port: str | PathLike[str] | Port,
+        port: PathLike | Port,
         fixed: FixedMachine,
         *,
         baud: int = DEFAULT_BAUD,

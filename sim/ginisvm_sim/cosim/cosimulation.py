@@ -30,7 +30,7 @@ from .case import Case
 from .plan import Planner
 from .replay import explain, save_case
 from .report import RunReport, SimReport, SimulationFailed
-from .runner import compile_core, run_jobs
+from .runner import check_verilog, compile_core, run_jobs
 from .scoreboard import Verdict, judge, measured_timing
 
 
@@ -70,6 +70,10 @@ def cosimulate(
     machine = None if reference is None else as_machine(reference)
     n_rows = len(fixed.encode(X))
     _check_request(n_rows, y, samples, noise_samples, min_agreement, machine)
+    if machine is not None:
+        _check_reference(fixed, machine)
+    if verilog is not None:
+        check_verilog(verilog, product)
     check_simulator(simulator)
     check_range("the seed", seed, 0, 2**32 - 1)
 
@@ -150,6 +154,12 @@ def _check_request(
         raise InputError(f"the least agreement is a share from 0 to 1, not {min_agreement:g}")
     if min_agreement is not None and reference is None:
         raise InputError("a least agreement needs the float model to agree with")
+
+
+def _check_reference(fixed: FixedMachine, reference: KernelMachine) -> None:
+    same_rows = reference.inputs.n_columns == fixed.inputs.n_columns
+    if not (same_rows and np.array_equal(reference.classes, fixed.classes)):
+        raise InputError("the float model has other features or classes than the quantized one")
 
 
 def _sources(cases: list[Case], product_verilog: str | None, progress: Progress) -> dict[Core, str]:

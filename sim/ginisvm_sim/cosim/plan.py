@@ -44,7 +44,7 @@ _WATER_FILLING_ONLY = ("dry-impulses", "decode-margin")
 
 def parse_disturbance(text: str) -> tuple[str, float]:
     """The kind and the level of `kind=level`."""
-    kind, level = split_level(text)
+    kind, level = split_level(str(text))
     if kind not in DISTURBANCE_UNITS:
         raise InputError(f"noise must be one of {', '.join(DISTURBANCE_UNITS)}, not {kind!r}")
     if kind in NOISE_UNITS:

@@ -77,7 +77,7 @@ def _load_case(folder: Path) -> tuple[Case, str]:
         folding, impulses = Folding(**settings["folding"]), settings["impulses"]
         case = Case(
             kind=settings["kind"],
-            level=settings["level"],
+            level=float(settings["level"]),
             core=Core(built, folding=folding, score_injection=settings["score_injection"]),
             damaged=Damaged(
                 damaged,
@@ -88,6 +88,9 @@ def _load_case(folder: Path) -> tuple[Case, str]:
             ends=np.array(settings["ends"], dtype=bool),
             seed=settings["seed"],
         )
-        return case, settings["simulator"]
+        if not len(case.damaged.codes) == len(case.rows) == len(case.ends) > 0:
+            raise ValueError("its samples are incomplete")
+        case.expected()  # which refuses samples that do not suit the model
+        return case, str(settings["simulator"])
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{folder} is not the folder of a failed simulation: {error}") from None

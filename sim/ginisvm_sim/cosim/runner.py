@@ -8,6 +8,7 @@ from joblib import cpu_count
 
 from ginisvm.errors import InputError
 from ginisvm.progress import Progress, silent
+from ginisvm_rtl.core import Core
 from ginisvm_rtl.tools.processes import run_all
 
 from ..simulators import Compiled, check_bench, compile_design
@@ -16,16 +17,33 @@ from .job import JOB_FILE, PROGRESS_FILE, RECORD_FILE, Job, Record
 _SLOWEST_CYCLES_PER_SECOND = 20  # below this, simulated time has stopped
 
 
+def check_verilog(verilog: str, core: Core) -> None:
+    """Refuse a user's file that the bench could not read as `core`."""
+    body = _top_module(verilog)["body"]
+    wires = {"i__payload": core.i, "o__payload": core.o}
+    wires |= {f"probe_{stage}": probed for stage, probed in core.probes.items()}
+    for name, stream in wires.items():
+        bits = stream.p.shape().size
+        if f"[{bits - 1}:0] {name};" not in body:
+            raise InputError(
+                f"that Verilog is not this model's core with this folding: it has no {name} of "
+                f"{bits} bits"
+            )
+
+
 def compile_core(
     verilog: str, folder: Path, *, simulator: str, waves: bool = False, progress: Progress = silent
 ) -> Compiled:
-    """The top is the one module whose name is not escaped: inner ones are named `top.inner`."""
-    top = re.search(r"^module (\w+)\s*\(", verilog, re.MULTILINE)
+    sources, top = {"core.v": verilog}, _top_module(verilog)["name"]
+    return compile_design(sources, top, folder, simulator=simulator, waves=waves, progress=progress)
+
+
+def _top_module(verilog: str) -> re.Match[str]:
+    """The one module whose name is not escaped: inner ones are named `top.inner`."""
+    top = re.search(r"^module (?P<name>\w+)\s*\((?P<body>.*?)\bendmodule", verilog, re.M | re.S)
     if top is None:
         raise InputError("that Verilog holds no core")
-    return compile_design(
-        {"core.v": verilog}, top[1], folder, simulator=simulator, waves=waves, progress=progress
-    )
+    return top
 
 
 def run_jobs(

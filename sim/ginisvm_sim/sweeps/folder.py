@@ -106,7 +106,7 @@ def read_results(file: Path) -> dict[Evaluation, Figures]:
             f"{file} does not start with a sweep's columns, between commas: if it was edited or "
             "saved by a spreadsheet, move it away, to have its points evaluated again"
         )
-    results = {}
+    results: dict[Evaluation, Figures] = {}
     for number, line in enumerate(lines, 2):
         try:
             results.update([_parse(line, columns)] if line.strip(", \t") else [])
