@@ -1,6 +1,7 @@
 """Running batches on this machine's cores, or on a Dask cluster. Results come in any order."""
 
 import os
+import signal
 import threading
 import time
 import warnings
@@ -8,6 +9,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any, TypeAlias
 
 from joblib import Parallel, cpu_count, delayed
@@ -48,11 +50,24 @@ def _run_here(workers: int, batches: Sequence[Batch], subjects: Subjects) -> Res
         initargs=(os.getpid(),),
     )
     try:
-        with warnings.catch_warnings():  # an interrupted sweep means to leave tasks undone
+        with parallel, warnings.catch_warnings():  # an interrupted sweep means to leave tasks undone
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
-            yield from parallel(delayed(_finish)(b, subjects[b.subject_key]) for b in batches)
+            with _deaf_to_ctrl_c():
+                results = parallel(delayed(_finish)(b, subjects[b.subject_key]) for b in batches)
+            yield from results
     except BrokenExecutor as error:
         raise CheckError(f"a worker process died, perhaps for lack of memory; {_RESUME}") from error
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers inherit this from their first moment, so only the sweep itself answers Ctrl-C."""
+    resource_tracker.ensure_running()  # which would unblock the signal, if it started later
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _leave_with(parent: int) -> None:
