@@ -1,6 +1,7 @@
 """What a user gets who installs the project, rather than works in its checkout."""
 
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -10,8 +11,6 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 UV = [sys.executable, "-m", "uv"]
-
-pytestmark = pytest.mark.slow
 
 
 def call(*arguments, cwd):
@@ -28,11 +27,27 @@ def install(source, folder):
     return folder / "my énv/bin/ginisvm"
 
 
+def test_github_calls_the_make_targets_of_the_local_script():
+    workflow, script = (
+        re.findall(r"^(?: +- run: )?make (.+)", (ROOT / name).read_text(), re.MULTILINE)
+        for name in (".github/workflows/ci.yml", ".ci/run")
+    )
+    assert "test" in script and workflow == script
+
+
+@pytest.mark.slow
 def test_the_wheel_goes_from_a_table_to_a_bitstream(tmp_path):
-    call(*UV, "build", "--wheel", "--out-dir", tmp_path, cwd=ROOT)
+    call(*UV, "build", "--out-dir", tmp_path, cwd=ROOT)  # the wheel is made from the sdist
     [wheel] = tmp_path.glob("*.whl")
-    typed = [name for name in zipfile.ZipFile(wheel).namelist() if name.endswith("py.typed")]
-    assert len(typed) == 4
+    packed = set(zipfile.ZipFile(wheel).namelist())
+    sources = {
+        file.relative_to(ROOT / folder).as_posix()
+        for folder in ("golden", "rtl", "sim", "cli")
+        for file in (ROOT / folder).rglob("*")
+        if file.is_file() and "__pycache__" not in file.parts
+    }
+    assert sources <= packed
+    assert len([name for name in packed if name.endswith("py.typed")]) == 4
 
     ginisvm = install(wheel, tmp_path)
     call(ginisvm, "run", "iris", "--board", "icebreaker", "--noise", "mismatch=1", cwd=tmp_path)
@@ -46,8 +61,8 @@ def test_the_wheel_goes_from_a_table_to_a_bitstream(tmp_path):
     assert build["fmax_mhz"] >= build["clock_mhz"] >= 40
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
-def test_a_git_url_installs(tmp_path):
+def test_a_git_url_goes_from_a_table_to_checked_verilog(tmp_path):
     ginisvm = install(f"ginisvm @ git+{ROOT.as_uri()}", tmp_path)
-    assert "ginisvm" in call(ginisvm, "--version", cwd=tmp_path)
-    assert "Icarus" in call(ginisvm, "doctor", cwd=tmp_path)
+    assert "PASS" in call(ginisvm, "run", "iris", "--noise", "none", cwd=tmp_path)

@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -25,4 +25,11 @@ jobs:
             ~/.cache/wasmtime
             ~/.cache/ginisvm/tools
           key: tools-${{ runner.os }}-${{ hashFiles('requirements.lock') }}
-      - run: .ci/run
+      # Tests compare with LIBSVM's trainer and IceStorm's unpacker.
+      - run: sudo apt-get update && sudo apt-get install -y fpga-icestorm libsvm-tools
+      - run: make setup
+      - run: make lint
+      - run: make sim
+      - run: make test
+      - run: make bitstream-sim
+      - run: make test-slow

@@ -65,8 +65,8 @@ def show_simulation(sim: Summary) -> None:
     noisy = sum(run["mismatches"] for run in sim["noise"])
     clean: Summary = sim | {"kind": "clean", "level": None, "mismatches": sim["mismatches"] - noisy}
     terminal.table(
-        [f"RTL in {sim['simulator']}", "Level", "Samples", "Mismatches", "Agrees", "Prob. error",
-         "Accuracy"],
+        [f"RTL in {sim['simulator']}", "Level", "Samples", "Mismatches", "Agrees with float",
+         "Prob. error", "Accuracy"],
         [
             [
                 run["kind"],
@@ -81,6 +81,8 @@ def show_simulation(sim: Summary) -> None:
         ],
     )  # fmt: skip
     terminal.say()
+    if sim["noise"]:
+        terminal.say("Noise may cost accuracy. A mismatch is the RTL differing from its model.")
     if sim["cycles_per_sample"]:
         terminal.say(
             f"Simulated: a sample every {sim['cycles_per_sample']:,.0f} cycles, latency "

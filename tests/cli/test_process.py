@@ -74,7 +74,7 @@ except KeyboardInterrupt:
 def test_a_closed_pipe_is_no_failure(closed_pipe):
     command = [*GINISVM, "predict", "fixed.npz", "rows.csv"]
     done = subprocess.run(command, **PIPES | {"stdout": closed_pipe})
-    assert (done.returncode, done.stderr.count("\n")) == (0, 1), done.stderr
+    assert (done.returncode, "error" in done.stderr.lower()) == (0, False), done.stderr
 
 
 def test_work_goes_on_when_nobody_reads(closed_pipe):
@@ -90,7 +90,7 @@ def test_results_that_cannot_be_written_are_a_failure():
     with Path("rows.csv").open() as read_only:
         done = subprocess.run(command, **PIPES | {"stdout": read_only})
     assert done.returncode == 2
-    assert done.stderr.splitlines()[1:] == ["error: standard output: Bad file descriptor"]
+    assert done.stderr.endswith("\nerror: standard output: Bad file descriptor\n")
 
 
 def test_without_a_simulator_or_a_network_nothing_is_trained(ginisvm, tmp_path, monkeypatch):

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from ginisvm import load
+from ginisvm_cli.outputs import draft_folder
+from ginisvm_cli.run_folder import publish_run
 from tests.cli.folders import files_in
 
 QUICK = ("--C", 10, "--gamma", 0.1, "--samples", 12, "--noise-samples", 4)
@@ -40,35 +42,32 @@ def test_text_columns_and_gaps_reach_the_hardware(ginisvm):
     Path("paint.csv").write_text("\n".join(["size,colour,kind", *rows]))
     assert ginisvm("run", "paint.csv", *QUICK, "--noise", "none").code == 0
     assert summary_in("build/paint")["fixed"]["accuracy"] == 1
+    assert "1 missing number in size" in Path("build/paint/report.html").read_text()
     assert '"colour=red": gain' in Path("build/paint/core.v").read_text()
 
 
-def test_the_same_seed_gives_the_same_files_and_a_failed_gate_exits_1(ginisvm):
+def test_the_same_seed_gives_the_same_files_and_a_failed_run_replaces_none(ginisvm):
     coarse = ("--vector-bits", 1, "--weight-bits", 1, "--noise", "none", "--min-agreement", 1)
-    for out in "ab":
-        result = ginisvm("run", "iris", "--out", out, "--C", 100, "--gamma", 0.5, *coarse)
+    for _ in range(2):
+        result = ginisvm("run", "iris", "--out", "out", "--C", 100, "--gamma", 0.5, *coarse)
         assert (result.code, "under the 100.00% required" in result.err) == (1, True)
     for name in ("float.npz", "fixed.npz", "core.v", "summary.json"):
-        assert Path("a", name).read_bytes() == Path("b", name).read_bytes()
+        assert Path("out", name).read_bytes() == Path("out/failed-run", name).read_bytes()
+    assert "open out/failed-run/report.html" in result.out
 
 
-def test_a_second_run_replaces_the_first_only_if_it_passes(ginisvm):
-    run = ("run", "iris", "--out", "out", *QUICK, "--noise", "none")
-    assert ginisvm(*run).code == 0
-    for name in ("ginisvm.bin", "build.json", "notes.txt"):
-        Path("out", name).write_text("earlier")
-    before = files_in("out")
+def test_a_bitstream_stays_only_beside_its_own_model(tmp_path):
+    def finish(files):
+        with draft_folder(tmp_path) as draft:
+            for name, content in files.items():
+                (draft / name).write_text(content)
+            publish_run(draft, tmp_path, passed=True, sources=())
+        return set(files_in(tmp_path))
 
-    failed = ginisvm(*run, "--vector-bits", 1, "--weight-bits", 1, "--min-agreement", 1)
-    assert (failed.code, "out/failed-run/report.html" in failed.out) == (1, True)
-    assert summary_in("out/failed-run")["sim"]["failures"]
-    assert files_in("out").items() > before.items()
-
-    assert ginisvm(*run).code == 0  # the same model, so its bitstream stays
-    assert files_in("out") == before
-
-    assert "removed out/ginisvm.bin" in ginisvm(*run, "--vector-bits", 3).err
-    assert before.keys() - files_in("out").keys() == {"ginisvm.bin", "build.json"}
+    (tmp_path / "notes.txt").touch()
+    built = finish({"fixed.npz": "first", "ginisvm.bin": "first", "build.json": "first"})
+    assert finish({"fixed.npz": "first"}) == built
+    assert finish({"fixed.npz": "second"}) == {"fixed.npz", "notes.txt"}
 
 
 @pytest.mark.slow

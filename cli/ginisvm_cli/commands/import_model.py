@@ -49,14 +49,15 @@ def import_model(
     from ginisvm.fixed.fidelity import Fidelity
     from ginisvm.fixed.quantization import quantize
     from ginisvm.fixed.rounding import check_quantizable
-    from ginisvm.importers.models import as_machine
+    from ginisvm.importers.models import as_machine, is_model_file
 
     from .. import inputs, summaries
 
     if data is None and (max_vectors or widths != WidthFlags()):
         raise InputError("widths and distillation need training rows: give DATA after MODEL")
     outputs.check_file(out, model, data, ranges)
-    source = machine = as_machine(model, ranges=ranges, n_features=features)
+    found = inputs.load_float(model) if is_model_file(model) else model
+    source = machine = as_machine(found, ranges=ranges, n_features=features)
     check_quantizable(source)
     if data is None:
         source.save(out)
