@@ -50,7 +50,7 @@ def _run_here(workers: int, batches: Sequence[Batch], subjects: Subjects) -> Res
         initargs=(os.getpid(),),
     )
     try:
-        with parallel, warnings.catch_warnings():  # an interrupted sweep means to leave tasks undone
+        with parallel, warnings.catch_warnings():  # an interrupted sweep leaves tasks undone
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
             with _deaf_to_ctrl_c():
                 results = parallel(delayed(_finish)(b, subjects[b.subject_key]) for b in batches)
