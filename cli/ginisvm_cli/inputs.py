@@ -39,7 +39,7 @@ def read_split(data: str, test: str | None, flags: TableFlags) -> tuple[Table, T
         return hold_out(table)
     held = _announced(read_table(test, flags.options(), like=fit_inputs(table), classes=classes))
     if held.y is None:
-        raise InputError(f"{test} has no column {table.label_name!r} to score against")
+        raise InputError(f"{test} has no usable column {table.label_name!r} to score against")
     return table, held
 
 

@@ -13,6 +13,8 @@ from .code_voting import one_vs_rest
 from .consistency import settle
 from .platt import Platt
 
+_MAX_COUPLED = 1000  # the code is its square, so a small model file could claim gigabytes
+
 
 def softmax(scores: Floats, temperature: float) -> Floats:
     with np.errstate(over="ignore"):
@@ -32,6 +34,8 @@ class LargestScore:
     platt: Platt | None = None
 
     def __post_init__(self) -> None:
+        if self.platt is not None and len(self.platt.slopes) > _MAX_COUPLED:
+            raise InputError(f"sigmoids are coupled for at most {_MAX_COUPLED:,} classes")
         if self.temperature is not None:
             check_positive("the temperature", self.temperature)
             if self.platt is not None:

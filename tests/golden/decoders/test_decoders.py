@@ -105,6 +105,7 @@ def test_coupling_maximises_the_bradley_terry_likelihood(code):
         lambda: CodeVoting(one_vs_one(3), priority=[0, 0, 1]),
         lambda: Platt([1, 2], [np.nan, 0]),
         lambda: LargestScore().probabilities(np.zeros((1, 2))),
+        lambda: LargestScore(platt=Platt(np.ones(1001), np.ones(1001))),
     ],
 )
 def test_nonsense_is_refused(make):
