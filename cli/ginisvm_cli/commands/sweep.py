@@ -99,6 +99,7 @@ def sweep(
     reading: TableFlags,
 ) -> None:
     """Find how few bits will do and how much noise they bear, and recommend the cheapest."""
+    from ginisvm.files import locked
     from ginisvm_sim.sweeps.plan import Plan
     from ginisvm_sim.sweeps.sweeping import sweep_tables
 
@@ -113,7 +114,10 @@ def sweep(
         found = sweep_tables(
             train, held, settled, out=out, workers=workers, scheduler=scheduler, progress=progress
         )
-        page = write_sweep_report(out, found, settled, train=train, test=held, progress=progress)
+        with locked(out):
+            page = write_sweep_report(
+                out, found, settled, train=train, test=held, progress=progress
+            )
     _show(found, settled)
     terminal.say(f"The report is {page}; the results and recommended.npz are beside it.")
     if found.failures:
