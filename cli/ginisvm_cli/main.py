@@ -1,7 +1,6 @@
 """Running a command line, and what every failure becomes: one line, and an exit code."""
 
 import io
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -13,18 +12,20 @@ from ginisvm.errors import CheckError, InputError
 
 from . import terminal
 from .app import app
+from .caches import somewhere_to_cache
 from .interruption import interruption
 
 
 def main() -> None:
     interruption.listen()
     for name in ("stdout", "stderr"):
-        stream = getattr(sys, name) or open(os.devnull, "w")  # noqa: PTH123, SIM115
+        stream = getattr(sys, name) or io.StringIO()  # None, if the caller closed it
         if isinstance(stream, io.TextIOWrapper):  # labels come back as written, in any locale
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         setattr(sys, name, stream)
     try:
-        code = execute(sys.argv[1:])
+        with somewhere_to_cache():
+            code = execute(sys.argv[1:])
     except BaseException:
         # An interrupt inside an import or compiled code comes out as any kind of error.
         if not interruption.received:

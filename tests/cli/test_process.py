@@ -93,6 +93,15 @@ def test_results_that_cannot_be_written_are_a_failure():
     assert done.stderr.endswith("\nerror: standard output: Bad file descriptor\n")
 
 
+def test_a_temporary_cache_stands_in_for_one_that_cannot_be_written(tmp_path):
+    env = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "rows.csv"), "TMPDIR": str(tmp_path)}
+    env.pop("GINISVM_CACHE", None)
+    done = subprocess.run([*GINISVM, "doctor"], env=env, **PIPES)
+    assert (done.returncode, "XDG_CACHE_HOME" in done.stderr) == (0, True)
+    assert f"kept in {tmp_path}/ginisvm-" in done.stdout
+    assert not list(tmp_path.glob("ginisvm-*"))
+
+
 def test_without_a_simulator_or_a_network_nothing_is_trained(ginisvm, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     for name in ("GINISVM_CACHE", "XDG_CACHE_HOME", "RATTLER_CACHE_DIR"):
