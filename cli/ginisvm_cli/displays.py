@@ -65,7 +65,7 @@ def show_simulation(sim: Summary) -> None:
     noisy = sum(run["mismatches"] for run in sim["noise"])
     clean: Summary = sim | {"kind": "clean", "level": None, "mismatches": sim["mismatches"] - noisy}
     terminal.table(
-        [f"RTL in {sim['simulator']}", "Level", "Samples", "Mismatches", "Agrees with float",
+        [f"RTL in {sim['simulator']}", "Level", "Samples", "Mismatches", "Agreement",
          "Prob. error", "Accuracy"],
         [
             [
@@ -82,7 +82,7 @@ def show_simulation(sim: Summary) -> None:
     )  # fmt: skip
     terminal.say()
     if sim["noise"]:
-        terminal.say("Noise may cost accuracy. A mismatch is the RTL differing from its model.")
+        terminal.say("Noise may lower the agreement with float. Mismatches are faults of the RTL.")
     if sim["cycles_per_sample"]:
         terminal.say(
             f"Simulated: a sample every {sim['cycles_per_sample']:,.0f} cycles, latency "
