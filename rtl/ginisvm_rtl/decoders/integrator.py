@@ -94,5 +94,7 @@ class Integrator(wiring.Component):
         step = registered(m, Mux(counts, probability - self._integration.threshold_word, 0), "step")
         excess = Signal(signed(THRESHOLD_BITS + 2 + self._integration.growth_bits), reset_less=True)
         with m.If(added):
-            m.d.sync += excess.eq(accumulated(excess, step, anew=fresh))
+            # Some bits of a step are always zero. A choice after the adder would give those a
+            # reset of their own, and on iCE40 each change of reset breaks the carry chain.
+            m.d.sync += excess.eq(Mux(fresh, 0, excess) + step)
         return excess

@@ -17,6 +17,8 @@ from .synthesis import NETLIST_JSON
 PINS, ROUTED, REPORT = "pins.txt", "routed.txt", "report.json"
 _SEEDS = 4
 _WORTH_ANOTHER_SEED = 0.88  # of the clock; placements differ by about this much
+# A quarter of the usual tries for each cell: a placer that needs more can take an hour to fail.
+_IMPATIENCE = ("--placer-heap-cell-placement-timeout", "32")
 _NO_ROOM = re.compile(
     r"ERROR: .*(unable to (place|find (a )?(legal )?placement)|failed to (expand|route|place)"
     r"|no BELs remaining|routing design failed).*",
@@ -65,7 +67,7 @@ def pin_constraints(board: Board) -> str:
 
 def routing_arguments(board: Board) -> list[str]:
     if board.chip.family == ICE40:
-        own = ["--package", board.package.lower(), "--pcf", PINS, "--asc", ROUTED]
+        own = ["--package", board.package.lower(), "--pcf", PINS, "--asc", ROUTED, *_IMPATIENCE]
     else:
         package = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}.get(board.package[:2].upper())
         package = package + board.package[2:] if package else board.package.upper()
