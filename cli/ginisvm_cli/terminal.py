@@ -84,10 +84,13 @@ class _Lines:
 
     def __call__(self, task: str, done: int, total: int) -> None:
         now, last = time.monotonic(), self._last_shown.get(task)
-        if last is None or now - last > _SECONDS_BETWEEN_LINES:
-            self._last_shown[task] = now
-            if last is None or total != 1:
-                note(f"{task}: {done:,} of {total:,}" if total and last else f"{task} ...")
+        if last is None:
+            note(f"{task} ...")
+        elif now - last > _SECONDS_BETWEEN_LINES and total != 1:
+            note(f"{task}: {done:,} of {total:,}" if total else f"{task}: still at work")
+        else:
+            return
+        self._last_shown[task] = now
 
 
 def _write(stream: TextIO, text: str) -> None:
