@@ -4,12 +4,12 @@ from amaranth import Shape
 from amaranth.sim import Simulator
 
 from ginisvm.fixed.integers import word_range
-from ginisvm_rtl.decoders.leader import WIDEST_PLAIN, Leader
+from ginisvm_rtl.decoders.leader import Leader
 
 
 @pytest.mark.parametrize("count", [2, 7])
 @pytest.mark.parametrize("signed", [False, True])
-@pytest.mark.parametrize("bits", [WIDEST_PLAIN, WIDEST_PLAIN + 1])
+@pytest.mark.parametrize("bits", [2, 22])
 def test_the_first_of_the_largest_leads(bits, signed, count):
     rng, (low, high) = np.random.default_rng(0), word_range(bits, signed=signed)
     samples = rng.choice([low, low + 1, 0, 1, high - 1, high], size=(40, count)).tolist()

@@ -12,7 +12,6 @@ from ..blocks.memory import reads_directly
 from ..blocks.pipeline import LONGEST_REGISTER_CHAIN
 from ..blocks.sparse_macs import bypassed_sums
 from ..boards.chips import Family
-from ..decoders.leader import WIDEST_PLAIN
 from ..folding import Schedule
 from ..host.protocol import INBOX_BYTES
 from .cells import Cells, accumulator, adder, comparator, counter, dot_products, shift_add
@@ -160,7 +159,7 @@ class Inventory:
 
     def _leader(self, path: str, bits: int, count: int) -> Cells:
         cells = comparator(bits) + Cells(gates=10, registers=2 * (bits + count.bit_length()))
-        cells += (adder(bits) + Cells(registers=bits / 3)) * (bits > WIDEST_PLAIN)
+        cells += adder(bits) + Cells(registers=bits / 3)
         return cells + counter(count) * 2 + self._delay(f"{path}.leader/value", bits, count + 1)
 
     def _decoder(self) -> Cells:

@@ -12,6 +12,7 @@ _MULTIPLEXER_PRICE = 0.5
 # A block RAM is slower than logic, so it has to save at least this many LUTs.
 _LEAST_SAVING = {"ice40": 12, "ecp5": 100}
 _ECP5_BYTE = 9
+_DEEPEST_IN_LUTS = 512  # rows. On a UP5K, 480 were routed for 45 MHz, and 2,560 for 30
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Ram:
     depth: int
     lanes: int = 1
     readers: int = 1
+
+    @property
+    def needs_blocks(self) -> bool:
+        return self.depth > _DEEPEST_IN_LUTS
 
     def in_blocks(self, family: Family) -> tuple[int, float]:
         """The block RAMs that it takes, and the LUTs that choose between them."""
@@ -69,16 +74,17 @@ class Placement:
 
 
 def place(rams: Iterable[Ram], chip: Chip) -> Placement:
-    """Block RAM goes first to the memories for which each block saves the most LUTs."""
+    """Block RAM goes first to the deep memories, then to where each block saves the most LUTs."""
     options = []
     for ram in rams:
         blocks, glue = ram.in_blocks(chip.family)
         in_luts = ram.in_luts(chip.family)
-        options.append(((in_luts - glue) / blocks, blocks, glue, in_luts, ram.path))
+        saving = (in_luts - glue) / blocks
+        options.append((ram.needs_blocks, saving, blocks, glue, in_luts, ram.path))
     chosen, brams, wanted, luts = [], 0, 0, 0.0
-    for saving, blocks, glue, in_luts, path in sorted(options, reverse=True):
-        worthwhile = saving >= _LEAST_SAVING[chip.family.name]
-        wanted += blocks * (in_luts > chip.luts / 10)
+    for needs_blocks, saving, blocks, glue, in_luts, path in sorted(options, reverse=True):
+        worthwhile = needs_blocks or saving >= _LEAST_SAVING[chip.family.name]
+        wanted += blocks * (needs_blocks or in_luts > chip.luts / 10)
         if worthwhile and brams + blocks <= chip.brams:
             chosen.append(path)
             brams, luts = brams + blocks, luts + glue

@@ -6,9 +6,6 @@ from amaranth.lib.wiring import In, Out
 
 from ..blocks.pipeline import burst, counter, delayed_flag, delayed_in_memory, flow, registered
 
-WIDEST_PLAIN = 21
-"""Beyond this width, a comparison and the enable that it drives may miss 40 MHz on a full UP5K."""
-
 
 class Leader(wiring.Component):
     """`count` values in a row on `i` leave on `o`, `latency` cycles later.
@@ -29,8 +26,7 @@ class Leader(wiring.Component):
         first = Signal(init=1)
         with m.If(self.i.valid):
             m.d.sync += first.eq(self.i.p.last)
-        track = _look_ahead if len(value) > WIDEST_PLAIN else _plain
-        best, label = track(m, value, index, first)
+        best, label = _best_so_far(m, value, index, first)
 
         settled = delayed_flag(m, self.i.valid & self.i.p.last, 1, "settled")
         final_best = Signal.like(value, name="best", reset_less=True)
@@ -49,17 +45,12 @@ class Leader(wiring.Component):
         return m
 
 
-def _plain(m: Module, value: Value, index: Value, first: Value) -> tuple[Value, Value]:
-    """The largest value since `first`, and its index, one cycle later."""
-    best = Signal.like(value, name="best_so_far", reset_less=True)
-    label = Signal.like(index, name="label_so_far", reset_less=True)
-    with m.If(first | (value > best)):
-        m.d.sync += [best.eq(value), label.eq(index)]
-    return best, label
+def _best_so_far(m: Module, value: Value, index: Value, first: Value) -> tuple[Value, Value]:
+    """The largest value since `first`, and its index, one cycle later.
 
-
-def _look_ahead(m: Module, value: Value, index: Value, first: Value) -> tuple[Value, Value]:
-    """The same. Each value meets both candidates for the best, so its verdict can be a register."""
+    A comparison and the enable that it drives barely make 40 MHz on a UP5K. So each value meets
+    both candidates for the best, and its verdict can be a register.
+    """
     # Candidates are kept inverted, as −1 − x, so that a comparison is a bare carry chain.
     previous = registered(
         m, ~(value if value.shape().signed else Cat(value, Const(0)).as_signed()), "prior"

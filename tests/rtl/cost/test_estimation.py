@@ -127,3 +127,10 @@ def test_a_multiplier_too_wide_for_a_dsp_block_goes_into_luts():
     others = tuple(group for group in MULTIPLIER_GROUPS if group != "gain")
     with pytest.raises(InputError, match="wider than the 16 bits"):
         estimate(fixed, replace(folding, in_luts=others), ICEBREAKER).require_fit()
+
+
+def test_a_deep_memory_gets_block_ram_before_those_that_would_save_more_luts():
+    shape = {"n_features": 16, "n_classes": 26, "vector_bits": 6, "input_bits": 8}
+    fixed = random_fixed(n_vectors=640, weights_per_vector=4, **shape)
+    cost = estimate(fixed, adapt_folding(fixed, Folding(2), ICEBREAKER), ICEBREAKER)
+    assert "destinations_memory/rows" in cost.in_block_ram and not cost.fits
