@@ -30,6 +30,7 @@ class InputSteps:
     categories: Categories | None = None  # one entry a column; None if no column holds text
     fill: Floats | None = None
     label_name: str | None = None  # by which the label column is known in later tables
+    decimal: str | None = None  # the training file's mark, for later tables that show none
 
     def __post_init__(self) -> None:
         for name in ("scale", "offset", "low", "high", *(() if self.fill is None else ("fill",))):
@@ -41,6 +42,8 @@ class InputSteps:
             raise InputError("the input steps need a finite scale and offset, and low ≤ high")
         if self.categories is not None and feature_count(self.categories) != self.n_features:
             raise InputError(f"the input steps' categories do not make {self.n_features} features")
+        if self.decimal not in (None, ".", ","):
+            raise InputError("the input steps' decimal mark must be a point or a comma")
         if self.names is not None:
             object.__setattr__(self, "names", tuple(map(str, self.names)))
             if len(self.names) != self.n_columns:

@@ -31,10 +31,14 @@ class Feature:
     values: np.ndarray  # float64, or objects for text
 
 
-def features_for_training(grid: Grid, columns: list[int], options: ReadOptions) -> list[Feature]:
+def features_for_training(
+    grid: Grid, columns: list[int], options: ReadOptions
+) -> tuple[list[Feature], str | None]:
+    """The features, and the decimal mark if it had to be settled."""
     asked = grid.find_all(options.text, "--text")
     text, keep = grid.text | asked, grid.find_all(options.keep, "--keep") | asked
-    mark = _mark(grid, [column for column in columns if column not in text], options)
+    settled = _mark(grid, [column for column in columns if column not in text], options, None)
+    mark = settled or "."
     features = []
     for column in columns:
         title, flag = grid.title(column), grid.flag(column)
@@ -65,7 +69,7 @@ def features_for_training(grid: Grid, columns: list[int], options: ReadOptions) 
     sizes = (len(set(f.values) - {""}) if f.values.dtype == object else 1 for f in features)
     check_shape(len(grid), sum(sizes))
     _note_gaps(grid, features)
-    return features
+    return features, settled
 
 
 def features_for_model(
@@ -73,7 +77,8 @@ def features_for_model(
 ) -> list[Feature]:
     check_shape(len(grid), like.n_features)
     kinds = list(zip(columns, like.categories or [None] * len(columns), strict=True))
-    mark = _mark(grid, [column for column, texts in kinds if texts is None], options)
+    numeric = [column for column, texts in kinds if texts is None]
+    mark = _mark(grid, numeric, options, like.decimal) or "."
     features = []
     for column, categories in kinds:
         if categories is None:
@@ -101,8 +106,10 @@ def _as_in_training(grid: Grid, column: int, categories: tuple[str, ...]) -> np.
     return np.array([known.get(text, text) for text in values], dtype=object)
 
 
-def _mark(grid: Grid, columns: list[int], options: ReadOptions) -> str:
-    return grid.decimal or options.decimal or decimal_mark(grid, columns)
+def _mark(grid: Grid, columns: list[int], options: ReadOptions, trained: str | None) -> str | None:
+    if grid.decimal:  # the format's mark says nothing of how its user writes numbers
+        return None
+    return options.decimal or decimal_mark(grid, columns, trained)
 
 
 def _meant_as_numbers(grid: Grid, column: int, wrong: np.ndarray) -> bool:

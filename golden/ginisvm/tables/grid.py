@@ -28,6 +28,7 @@ class Grid:
     label: int | None = None  # the label column, if the format has one
     text: set[int] = field(default_factory=set)  # columns declared to hold categories
     decimal: str | None = None  # the decimal mark, if the format fixes it
+    separator: str | None = None  # which hints at the decimal mark
     spelling: Callable[[int], np.ndarray] | None = None  # the text of a column read as numbers
     notes: list[str] = field(default_factory=list)
 

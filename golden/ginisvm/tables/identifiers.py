@@ -11,6 +11,7 @@ _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid)|index|idx|row([ _]?(no|num|number|names?))?|no\.?|nr\.?|#"
     r"|unnamed: \d+)|.*[a-z](Id|ID)"
 )
+COUNTS_ROWS = "it counts the rows"
 _FEW = 10  # fewer rows than this differ from each other by chance
 
 
@@ -24,7 +25,7 @@ def why_identifier(grid: Grid, column: int) -> str | None:
         if len(grid) >= _FEW and _holds_words(grid, column) and _distinct_share(grid, column) > 0.9:
             return "its text differs from row to row"
     elif column == grid.first_filled and len(grid) >= _FEW and _counts_rows(whole):
-        return "it counts the rows"
+        return COUNTS_ROWS
     return None
 
 
@@ -36,7 +37,7 @@ def why_suspect(grid: Grid, column: int) -> str | None:
     if whole is None or len(grid) < _FEW:
         return None
     if _counts_rows(whole) or (np.diff(whole) > 0).all():
-        return "it rises from row to row" if whole[0] < whole[-1] else "it counts the rows"
+        return "it rises from row to row" if whole[0] < whole[-1] else COUNTS_ROWS
     if (
         column == grid.first_filled
         and len(grid) >= 3 * _FEW

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import InputError
+from ..phrases import listed
 from .grid import TEXT, Grid
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n"})
@@ -31,8 +32,11 @@ _TO_PYTHON = {
     mark: str.maketrans({**dict.fromkeys(grouping + _SYMBOLS), mark: ".", "−": "-"})
     for mark, grouping in _GROUPING.items()
 }
-_FRACTION = re.compile(r"\.(?!\d{3}\b)|\b0\.")
-_HUNDREDS = re.compile(r"^-?\d{3}$", re.MULTILINE)
+_UNGROUPED = re.compile(r"\.(?!\d{3}\b)|\b0\.|\d{4}")
+_BELOW_THOUSAND = re.compile(r"^[^\d.\n]*[1-9]\d{0,2}[^\d.\n]*$", re.MULTILINE)
+# 0.125, 2.5 or 1.0625, but not the date 1.2.2024. A pattern that begins with the point is fast.
+_FRACTION = re.compile(r"\.(?:(?<=\b0\.)\d|(?<!\.\d\.)(?<!\.\d\d\.)(?:\d\d?|\d{4,})(?![\d.]))")
+_GROUP = re.compile(r"\.\d{3}\b")
 
 
 def number(cell: str, mark: str = ".") -> float | None:
@@ -55,39 +59,70 @@ def is_word(cell: str) -> bool:
     return not is_missing(cell) and not is_number(cell)
 
 
-def decimal_mark(grid: Grid, columns: Iterable[int]) -> str:
-    """The mark that most cells demand. `1,234` alone demands neither, and is not guessed at."""
+def points_may_group(lines: list[str]) -> bool:
+    """Whether a file has the likes of 1.050, and no number that demands a decimal point."""
+    return not any(map(_FRACTION.search, lines)) and any(map(_GROUP.search, lines))
+
+
+def decimal_mark(grid: Grid, columns: Iterable[int], trained: str | None) -> str | None:
+    """The mark that most cells demand, or else the training file's. None if nothing is in doubt."""
     written = [column for column in columns if grid.columns[column].dtype == TEXT]
-    doubtful = {column for column in written if _is_doubtful("\n".join(grid.texts(column)))}
+    doubtful = {c for c in written if _is_doubtful("\n".join(grid.texts(c)), trained)}
     if not doubtful:
-        return "."
+        return None
     votes: Counter[str] = Counter()
-    doubt = None
+    doubts = {}  # a cell such as 1,234 from each column that cannot speak for itself
     for column in written:
-        cells = grid.texts(column)
-        marked = (row for row, cell in enumerate(cells) if "," in cell or "." in cell)
-        for row in islice(marked, 1000):
-            marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cells[row])]
-            if len(marks) == 1:
-                votes[marks[0]] += 1
-            elif marks and doubt is None and column in doubtful:
-                name = "comma" if "," in cells[row] else "point"
-                doubt = f"{grid.place(row, column)}: the {name} in {cells[row]!r}"
-    if doubt and not votes:
+        own, either = _votes(grid.texts(column))
+        votes += own
+        if either and not own and column in doubtful:
+            doubts[column] = either
+    commas = {column: doubt for column, doubt in doubts.items() if "," in doubt[1]}
+    if votes or not doubts:
+        mark = "," if votes[","] > votes["."] else "."
+    elif trained and (commas or grid.separator != ","):
+        mark = trained
+    elif commas or grid.separator == ";":
+        column, (row, cell) = next(iter((commas or doubts).items()))
         raise InputError(
-            f"{doubt} may mark decimals or thousands; give --decimal ',' or --decimal '.'"
+            f"{grid.place(row, column)}: the {'comma' if commas else 'point'} in {cell!r} may mark "
+            "decimals or thousands; give --decimal ',' or --decimal '.'"
         )
-    if votes[","] <= votes["."]:
-        return "."
-    grid.notes.append("numbers are read with a decimal comma")
-    return ","
+    else:
+        mark = "."
+    if mark == ",":
+        grid.notes.append("numbers are read with a decimal comma")
+        doubts = {column: doubt for column, doubt in doubts.items() if column not in commas}
+    elif votes and grid.separator != ";":
+        doubts = commas
+    for _, cell in islice(doubts.values(), 1):
+        grid.notes.append(
+            f"in {listed(grid.names[column] for column in doubts)}, the likes of {cell!r} are read "
+            f"as {number(cell, mark):g}; if that is wrong, see --decimal"
+        )
+    return mark if votes or doubts or commas else None
 
 
-def _is_doubtful(lines: str) -> bool:
-    """Whether a column has commas, or the likes of 950 beside 1.050 and no plain fraction."""
+def _is_doubtful(lines: str, trained: str | None) -> bool:
+    """Whether a column has commas, or the likes of 1.050 and a reason to take them for 1050."""
     if "," in lines:
         return True
-    return "." in lines and not _FRACTION.search(lines) and bool(_HUNDREDS.search(lines))
+    grouped = "." in lines and not _UNGROUPED.search(lines)
+    return grouped and (trained == "," or bool(_BELOW_THOUSAND.search(lines)))
+
+
+def _votes(cells: list[str]) -> tuple[Counter[str], tuple[int, str] | None]:
+    """How many cells demand each mark, and the first that fits both, with its row."""
+    votes: Counter[str] = Counter()
+    either = None
+    marked = ((row, cell) for row, cell in enumerate(cells) if "," in cell or "." in cell)
+    for row, cell in islice(marked, 1000):
+        marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+        if len(marks) == 1:
+            votes[marks[0]] += 1
+        elif marks:
+            either = either or (row, cell)
+    return votes, either
 
 
 def parse(cells: np.ndarray, mark: str) -> tuple[Floats, np.ndarray]:

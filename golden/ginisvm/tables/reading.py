@@ -47,10 +47,10 @@ def _table(
 ) -> Table:
     if like is None:
         roles = roles_for_training(grid, options)
-        features = features_for_training(grid, roles.features, options)
+        features, mark = features_for_training(grid, roles.features, options)
     else:
         roles = roles_for_model(grid, options, like, classes)
-        features = features_for_model(grid, roles.features, options, like)
+        features, mark = features_for_model(grid, roles.features, options, like), like.decimal
     label, y = roles.label, None
     if label is not None and like is not None and (why := why_useless(grid, label, classes)):
         grid.notes.append(f"{why}, so no label is used")
@@ -68,5 +68,6 @@ def _table(
         feature_names=tuple(grid.names[feature.column] for feature in features),
         label_name=None if label is None else grid.names[label],
         groups=None if roles.group is None else read_groups(grid, roles.group),
+        decimal=mark,
         notes=tuple(grid.notes),
     )

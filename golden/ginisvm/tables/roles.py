@@ -9,7 +9,8 @@ from ..errors import InputError
 from ..inputs import InputSteps
 from ..phrases import counted, listed
 from .grid import LABEL_WORDS, Grid, numbered, plain
-from .identifiers import why_identifier
+from .identifiers import COUNTS_ROWS, why_identifier
+from .numbers import is_missing
 from .options import ReadOptions
 from .spelling import match_spellings, match_texts
 
@@ -22,7 +23,8 @@ class Roles:
 
 
 def roles_for_training(grid: Grid, options: ReadOptions) -> Roles:
-    group, left = _group_and_rest(grid, options, required=True)
+    group, rest = _group_and_rest(grid, options, required=True)
+    left = _without_margins(grid, rest)
     label = grid.label if options.label is None else grid.find(options.label, "--label")
     if label is None and left:
         label = left[-1]
@@ -42,14 +44,17 @@ def roles_for_model(
     grid: Grid, options: ReadOptions, like: InputSteps, classes: Labels | None
 ) -> Roles:
     """By name if both sides have names, and else by position."""
-    group, left = _group_and_rest(grid, options, required=False)
+    group, rest = _group_and_rest(grid, options, required=False)
+    left = _without_margins(grid, rest)
     label = grid.label
     if options.label is not None:
         label = grid.find(options.label, "--label", required=False)
     if like.names is not None and grid.named and not _only_positions(grid, like.names):
         features = _by_name(grid, like.names)
     else:
-        features = _by_position(grid, [c for c in left if c != label], like, classes)
+        # Without a header, an empty column may be a feature that every row lacks.
+        columns = [column for column in (left if grid.named else rest) if column != label]
+        features = _by_position(grid, columns, like, classes, labelled=label is not None)
         if grid.named or not are_numbered(like.names or ("column 1",)):
             side = "model" if grid.named else "file"
             grid.notes.append(f"the {side} names no columns, so they are matched by position")
@@ -67,17 +72,12 @@ def _group_and_rest(
 ) -> tuple[int | None, list[int]]:
     group = None if options.group is None else grid.find(options.group, "--group")
     gone = grid.find_all(options.drop, "--drop", required=required) | {group}
-    # A separator at the end of every line, or a margin in a sheet, makes a column of nothing.
-    return group, [
-        column
-        for column, name in enumerate(grid.names)
-        if column not in gone and not (name == numbered(column) and _is_margin(grid, column))
-    ]
+    return group, [column for column in range(len(grid.names)) if column not in gone]
 
 
-def _is_margin(grid: Grid, column: int) -> bool:
-    inner = not grid.named and 0 < column < len(grid.names) - 1
-    return grid.is_empty(column) and not (inner and len(grid) < 10)  # else it may be a gap
+def _without_margins(grid: Grid, columns: list[int]) -> list[int]:
+    """A separator at the end of every line, or a margin in a sheet, makes a column of nothing."""
+    return [c for c in columns if not (grid.names[c] == numbered(c) and grid.is_empty(c))]
 
 
 def _only_positions(grid: Grid, names: tuple[str, ...]) -> bool:
@@ -91,7 +91,10 @@ def _by_name(grid: Grid, names: tuple[str, ...]) -> list[int]:
     claims = Counter(found.values())
     for name in names:
         if name not in found or (claims[found[name]] > 1 and grid.names[found[name]] != name):
-            raise InputError(f"the model's column {name!r} is missing; {grid.suggestion(name)}")
+            hint = "" if found else "; if those are data, give --no-header"
+            raise InputError(
+                f"the model's column {name!r} is missing; {grid.suggestion(name)}{hint}"
+            )
     if renamed := [
         f"{grid.names[c]} for {n}" for n, c in found.items() if plain(grid.names[c]) != plain(n)
     ]:
@@ -104,19 +107,26 @@ def _letters(name: str) -> str | None:
 
 
 def _by_position(
-    grid: Grid, left: list[int], like: InputSteps, classes: Labels | None
+    grid: Grid, left: list[int], like: InputSteps, classes: Labels | None, *, labelled: bool
 ) -> list[int]:
     """The model's columns alone, or laid out as in training, or followed by the label."""
     wanted = like.n_columns
-    places = {name: column for column, name in enumerate(grid.names)}
+    places = {grid.names[column]: column for column in left}
     trained = [places[name] for name in like.names or () if name in places]
-    as_trained = len(trained) == wanted and set(trained) <= set(left)
-    if len(left) > wanted and not (as_trained and like.label_name in grid.names):
-        left = [column for column in left if column or not why_identifier(grid, column)]
+    as_trained = len(trained) == wanted
+    label = places.get(like.label_name or "")
+    if as_trained and label is not None and _may_be_label(grid, label, classes):
+        return trained
+    while len(left) > wanted and grid.is_empty(left[-1]):
+        left = left[:-1]
+    as_trained = as_trained and set(trained) <= set(left)
+    if as_trained and (labelled or label in left) and like.label_name in grid.names:
+        return trained
+    ends_in_label = len(left) > wanted and not labelled and _may_be_label(grid, left[-1], classes)
+    left = _without_surplus(grid, left, like, trained if as_trained else left, ends_in_label)
     if len(left) == wanted:
         return left
-    ends_in_label = len(left) == wanted + 1 and _holds_classes(grid, left[-1], classes)
-    if as_trained and (like.label_name in grid.names or not ends_in_label):
+    if as_trained and not (len(left) == wanted + 1 and ends_in_label):
         return trained
     if len(left) == wanted + 1 and grid.label is None:
         return left[:-1]
@@ -124,6 +134,33 @@ def _by_position(
         f"there {'is' if len(left) == 1 else 'are'} {counted(len(left), 'column')}, and the model "
         f"takes {wanted} and perhaps a label; --drop removes a column"
     )
+
+
+def _without_surplus(
+    grid: Grid, left: list[int], like: InputSteps, trained: list[int], ends_in_label: bool
+) -> list[int]:
+    """Leave out margins and an id, but never so that the label would become a feature.
+
+    `trained` are the columns that may be features, as far as the training file shows.
+    """
+    kept = list(left)
+    for column in left:
+        why = why_identifier(grid, column) if column == grid.first_filled else None
+        if len(kept) <= like.n_columns or not (why or grid.is_empty(column)):
+            continue
+        text = not grid.named and like.categories and like.categories[0]
+        may_be_feature = column in trained and (why in (None, COUNTS_ROWS) or text)
+        if len(kept) == like.n_columns + 1 and may_be_feature:
+            if column > grid.first_filled:  # a gap among the features
+                break
+            if ends_in_label:
+                grid.notes.append(
+                    f"{grid.title(column)} is read as a feature, though {why or 'it is empty'}; "
+                    f"if it is none, give --drop {grid.flag(column)}"
+                )
+                break
+        kept.remove(column)
+    return kept
 
 
 def _find_label(
@@ -134,10 +171,16 @@ def _find_label(
     if named in spare:
         return named
     for column in reversed(spare):
-        likely = column == len(grid.names) - 1 or plain(grid.names[column]) in LABEL_WORDS
+        last = all(map(grid.is_empty, range(column + 1, len(grid.names))))
+        likely = last or plain(grid.names[column]) in LABEL_WORDS
         if (likely or like.label_name is None) and _holds_classes(grid, column, classes):
             return column
     return None
+
+
+def _may_be_label(grid: Grid, column: int, classes: Labels | None) -> bool:
+    unknown = not grid.is_empty(column) and all(map(is_missing, grid.texts(column)))
+    return unknown or _holds_classes(grid, column, classes)
 
 
 def _holds_classes(grid: Grid, column: int, classes: Labels | None) -> bool:

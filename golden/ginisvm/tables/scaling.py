@@ -31,4 +31,5 @@ def fit_inputs(table: Table) -> InputSteps:
         categories=categories,
         fill=median,
         label_name=table.label_name,
+        decimal=table.decimal,
     )

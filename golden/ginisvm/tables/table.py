@@ -20,6 +20,7 @@ class Table:
     feature_names: tuple[str, ...] | None = None
     label_name: str | None = None
     groups: Labels | None = None  # (n,): the sequence that each row belongs to
+    decimal: str | None = None  # the decimal mark, if it had to be settled
     notes: tuple[str, ...] = ()  # what the user should know about how the file was read
 
     def __len__(self) -> int:

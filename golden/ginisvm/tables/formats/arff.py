@@ -29,7 +29,8 @@ def read_arff(lines: list[str]) -> Grid:
     quoted = (mark[0] for line in lines[start:] if (mark := re.search("['\"]", line)))
     separator = "," if "," in first else " "
     rows = split_rows(lines, start, separator, quotechar=next(quoted, "'"), escapechar="\\")
-    columns, numbers = stack((row for row in rows if any(row[1])), len(names), shortest=len(names))
+    filled = (row for row in rows if any(row[1]))
+    columns, numbers, _ = stack(filled, len(names), shortest=len(names))
     return Grid(
         columns=[np.where(cells == "?", "", cells) for cells in columns],
         names=names,

@@ -11,7 +11,7 @@ from ...errors import InputError
 from ...inputs import InputSteps
 from ..grid import Grid
 from ..limits import MAX_FEATURES, check_shape
-from ..numbers import is_number
+from ..numbers import is_number, points_may_group
 from ..options import ReadOptions
 from .head import Row
 from .layout import lay_out
@@ -37,11 +37,13 @@ def read_delimited(lines: list[str], options: ReadOptions, like: InputSteps | No
     separator = separator or max(_SEPARATORS, key=lambda each: _fitness(lines, start, each))
     # Where a decimal comma is possible, 1.234 cannot be converted before the mark is known.
     commas = separator == ";" or (separator != "," and any("," in line for line in lines))
-    pointed = options.decimal == "." or (options.decimal is None and not commas)
+    pointed = options.decimal == "." or not (options.decimal or commas or points_may_group(lines))
     weka = separator == "," and _quotes_singly(lines)
     rows = split_rows(lines, start, separator, **(_WEKA_QUOTING if weka else {}))
     plain_body = PlainBody(lines, separator) if pointed and not weka else None
-    return lay_out(rows, options, like, most_rows=len(lines), plain_body=plain_body)
+    grid = lay_out(rows, options, like, most_rows=len(lines), plain_body=plain_body)
+    grid.separator = separator
+    return grid
 
 
 def split_rows(lines: list[str], start: int, separator: str, **dialect: Any) -> Iterator[Row]:

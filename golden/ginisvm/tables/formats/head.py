@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from ...errors import InputError
+from ...inputs import InputSteps
 from ...phrases import counted
 from ..grid import LABEL_WORDS, plain
 from ..numbers import is_number, is_word, number
@@ -35,21 +36,22 @@ class Head:
             if any(map(is_number, cells)) and sum(map(is_number, cells)) >= sum(map(is_word, cells))
         }
 
-    def find_start(
-        self, options: ReadOptions, names: tuple[str, ...] | None
-    ) -> tuple[int | None, int]:
+    def find_start(self, options: ReadOptions, like: InputSteps | None) -> tuple[int | None, int]:
         """The indices of the header, if there is one, and of the first row after it."""
         top = 0
         if options.skip_rows is None:
             top = next((i for i in range(len(self.rows)) if not self._is_title(i)), 0)
         if options.header is not None:
             return (top, top + 1) if options.header else (None, top)
-        known = {plain(name) for name in names or ()}
+        known = {plain(name) for name in (like and like.names) or ()}
+        texts = {plain(text) for own in (like and like.categories) or () for text in own or ()}
         headings = []
         for index in range(top, len(self.rows) if options.skip_rows is None else 1):
             cells = self.rows[index][1]
             if known and known <= set(map(plain, cells)):
                 return index, index + 1
+            if not self.numeric and 2 * sum(plain(cell) in texts for cell in cells) >= len(cells):
+                break  # the model's categories are data
             if self._is_heading(index):
                 headings.append(index)
                 if not self.numeric:

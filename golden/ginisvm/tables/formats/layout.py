@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ...inputs import InputSteps
 from ...phrases import counted, listed
-from ..grid import TEXT, Grid, numbered
+from ..grid import LABEL_WORDS, TEXT, Grid, numbered, plain
 from ..limits import check_shape
 from ..options import ReadOptions
 from .head import Head, Row, used_length
@@ -28,7 +28,7 @@ def lay_out(
     """`most_rows`, if known, lets a table that is too large be refused before it is read."""
     rest = (row for row in rows if any(row[1]) and not "".join(row[1]).isspace())
     head = Head(rest)
-    header, first = head.find_start(options, like.names if like else None)
+    header, first = head.find_start(options, like)
     notes = []
     if above := head.rows[: first if header is None else header]:
         title = " ".join(" ".join(above[0][1]).split())[:40]
@@ -41,13 +41,26 @@ def lay_out(
     check_shape(most_rows - 1000, width - 1)
     if header is None and options.header is None:
         notes.append("no header was found, so the columns are numbered from 1")
+    elif options.header is None and not head.numeric and not _are_familiar(names, like):
+        line = head.rows[first - 1][0]
+        notes.append(f"row {line} is taken as the header; if it holds data, give --no-header")
     names = _unique_names(names, width, notes)
     grid = Grid(columns=[], names=names, named=header is not None, notes=notes)
     body = head.rows[first:]
     if not (body and plain_body and plain_body.fill(grid, body[0][0], head.numeric)):
         below = _without(chain(body, rest), [] if header is None else head.rows[header][1], notes)
-        grid.columns, grid.lines = stack(below, width, shortest=head.used)
+        # Where data begin with #, as colours do, only a space after it marks a comment.
+        hashed = any(len(cells) == width and cells[0].startswith("#") for _, cells in body)
+        comments = ("# " if hashed else "#", "```")
+        grid.columns, grid.lines, skipped = stack(below, width, head.used, comments)
+        if skipped:
+            notes.append(f"skipped {counted(len(skipped), 'comment')}, in row {listed(skipped)}")
     return grid
+
+
+def _are_familiar(names: list[str], like: InputSteps | None) -> bool:
+    known = {*LABEL_WORDS, *map(plain, (like and like.names) or ())}
+    return not known.isdisjoint(map(plain, names))
 
 
 def _without(rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
@@ -62,15 +75,18 @@ def _without(rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterat
         notes.append(f"skipped the header where it stands again, in row {listed(repeats)}")
 
 
-def stack(rows: Iterator[Row], width: int, *, shortest: int) -> tuple[list[np.ndarray], np.ndarray]:
-    """The columns, and the rows' numbers. Python strings live for one chunk only."""
-    chunks, lines = [np.empty((0, width), TEXT)], []
+def stack(
+    rows: Iterator[Row], width: int, shortest: int, comments: tuple[str, ...] = ()
+) -> tuple[list[np.ndarray], np.ndarray, list[int]]:
+    """The columns, the rows' numbers, and the comments'. Python strings live for one chunk only."""
+    chunks, lines, skipped = [np.empty((0, width), TEXT)], [], []
     while chunk := list(islice(rows, max(1, _CHUNK_CELLS // width))):
         kept = []
         for line, cells in chunk:
             if len(cells) != width:
                 if len(cells) < shortest or used_length(cells) > width:
-                    if cells[0].lstrip().startswith(("#", "```")):
+                    if f"{cells[0].lstrip()} ".startswith(comments):
+                        skipped.append(line)
                         continue
                     raise InputError(
                         f"row {line} has {counted(len(cells), 'cell')} where the table has {width}"
@@ -81,7 +97,7 @@ def stack(rows: Iterator[Row], width: int, *, shortest: int) -> tuple[list[np.nd
             lines.append(line)
         check_shape(len(lines), width - 1)
         chunks.append(np.strings.strip(np.array(kept, TEXT).reshape(-1, width)))
-    return list(np.concatenate(chunks).T), np.array(lines)
+    return list(np.concatenate(chunks).T), np.array(lines), skipped
 
 
 def _unique_names(names: list[str], width: int, notes: list[str]) -> list[str]:
