@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,7 +16,8 @@ _Source = str | Path | None
 
 
 def default_folder(data: str, suffix: str = "") -> Path:
-    return Path("build") / ((Path(data).name.partition(".")[0] or "table") + suffix)
+    name = Path(Path(data).name.removesuffix(".gz")).stem.strip(".")
+    return Path("build") / ((name or "table") + suffix)
 
 
 def check_file(out: Path, *sources: _Source) -> None:
@@ -53,17 +54,26 @@ def draft_folder(out: Path) -> Iterator[Path]:
 
 
 def publish(
-    draft: Path, out: Path, *, stale: Iterable[str] = (), sources: Iterable[_Source] = ()
+    draft: Path,
+    out: Path,
+    *,
+    stale: Iterable[Path] = (),
+    aside: Mapping[Path, Path] | None = None,
+    sources: Iterable[_Source] = (),
 ) -> None:
-    """Move all of `draft`'s files into `out`, or none. `stale` files there are removed."""
-    moves = {file: out / file.relative_to(draft) for file in draft.rglob("*") if file.is_file()}
+    """Move all of `draft`'s files into `out`, or none.
+
+    First the `stale` files are removed, and those in `aside` moved to their new places.
+    """
+    new = {file: out / file.relative_to(draft) for file in draft.rglob("*") if file.is_file()}
+    moves = {**(aside or {}), **new}
     for target in moves.values():
         check_file(target, *sources)
     with interruption.deferred():
         for target in moves.values():
             target.parent.mkdir(parents=True, exist_ok=True)
-        for name in stale:
-            (out / name).unlink(missing_ok=True)
+        for file in stale:
+            file.unlink(missing_ok=True)
         for file, target in moves.items():
             file.replace(target)
 

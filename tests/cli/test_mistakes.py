@@ -146,6 +146,12 @@ def test_a_run_keeps_out_of_a_sweeps_folder(refused):
     refused("run rows.csv -o {}", ".", "holds a sweep")
 
 
+def test_a_bitstream_keeps_out_of_another_models_run(refused):
+    Path("summary.json").write_text("{}")
+    random_fixed(**SHAPE, seed=1).save("other.npz")
+    refused("bitstream other.npz --board icebreaker -o {}", ".", "the run of another model")
+
+
 @contextmanager
 def little_room():
     """Writes fail part-way, as on a full disk."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ginisvm import load
-from ginisvm_cli.outputs import draft_folder
+from ginisvm_cli.outputs import default_folder, draft_folder
 from ginisvm_cli.run_folder import publish_run
 from tests.cli.folders import files_in
 
@@ -56,18 +56,28 @@ def test_the_same_seed_gives_the_same_files_and_a_failed_run_replaces_none(ginis
     assert "open out/failed-run/report.html" in result.out
 
 
-def test_a_bitstream_stays_only_beside_its_own_model(tmp_path):
-    def finish(files):
+def test_a_bitstream_stays_beside_its_own_model_and_neither_is_lost(tmp_path):
+    def finish(files, passed=True):
         with draft_folder(tmp_path) as draft:
             for name, content in files.items():
                 (draft / name).write_text(content)
-            publish_run(draft, tmp_path, passed=True, sources=())
+            publish_run(draft, tmp_path, passed=passed, sources=())
         return set(files_in(tmp_path))
 
     (tmp_path / "notes.txt").touch()
     built = finish({"fixed.npz": "first", "ginisvm.bin": "first", "build.json": "first"})
     assert finish({"fixed.npz": "first"}) == built
-    assert finish({"fixed.npz": "second"}) == {"fixed.npz", "notes.txt"}
+    assert finish({"fixed.npz": "wrong"}, passed=False) == built | {"failed-run/fixed.npz"}
+    aside = {f"previous-run/{name}" for name in built - {"notes.txt"}}
+    assert finish({"fixed.npz": "second"}) == {"fixed.npz", "notes.txt", *aside}
+    assert (tmp_path / "previous-run/fixed.npz").read_text() == "first"
+    assert finish({"fixed.npz": "third"}) == {"fixed.npz", "notes.txt", "previous-run/fixed.npz"}
+
+
+def test_tables_of_like_names_get_folders_of_their_own():
+    tables = ["sensor.2024.csv", "data/sensor.2025.csv.gz", "iris", "..csv"]
+    names = [default_folder(table).name for table in tables]
+    assert names == ["sensor.2024", "sensor.2025", "iris", "table"]
 
 
 @pytest.mark.slow

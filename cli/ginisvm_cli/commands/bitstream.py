@@ -50,9 +50,10 @@ def bitstream(
     from ginisvm_sim.bitstream.unpacked import check_bitstream, require_icebox
 
     from .. import inputs
-    from ..run_folder import BUILD
+    from ..run_folder import BUILD, refuse_another_models_run
 
     target, fixed = find_board(board), inputs.load_fixed(model)
+    refuse_another_models_run(out, fixed)
     if program:
         loader_arguments(target)
     if simulate:

@@ -52,7 +52,7 @@ def export(
         for file, content in files.items():
             write_whole(draft / file, content)
         # An earlier export's loader would pass for this model's.
-        outputs.publish(draft, out, stale=[f"{name}_model.h"], sources=(model, data))
+        outputs.publish(draft, out, stale=[out / f"{name}_model.h"], sources=(model, data))
     terminal.say("\n".join(str(out / file) for file in files))
     terminal.note(
         f"To check it, in that folder: iverilog -g2005 -o bench.vvp {name}_tb.v {name}.v "

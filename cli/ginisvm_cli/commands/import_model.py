@@ -74,7 +74,12 @@ def import_model(
             from ginisvm.compact.budget import distill
 
             machine = distill(
-                source, table.X, max_vectors=max_vectors, seed=seed, progress=progress
+                source,
+                table.X,
+                max_vectors=max_vectors,
+                weights_per_vector=widths.weights_per_vector,
+                seed=seed,
+                progress=progress,
             )
         fixed = quantize(machine, table.X, **asdict(widths), progress=progress)
     fixed.save(out)

@@ -103,8 +103,7 @@ def learn_fixed(
         else:
             student = enrol(lesson, min(n_vectors, lesson.n_examples), seed=seed)
             start = _ROUNDING_STARTS
-        if weights_per_vector:
-            student.sparse_goal = min(weights_per_vector, student.sparse_goal)
+        student.aim_at(weights_per_vector)
         steps = count_steps(student, effort)
         descend(student, steps, (0, start), progress)
         course = _Course(student, Grids.fitted(student, widths, rounding), noise, seed)

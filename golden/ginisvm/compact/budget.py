@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ..arrays import Floats, Ints
 from ..checks import check_range
 from ..decoders.water_filling import WaterFilling
+from ..fixed.rounding import hardware_scores
 from ..machine import KernelMachine
 from ..progress import Progress, silent
 from .lesson import Lesson
@@ -30,6 +31,7 @@ def distill(
     y: Any = None,
     *,
     max_vectors: int,
+    weights_per_vector: int | None = None,
     sample_weight: Floats | None = None,
     keep_kernel: bool = False,
     seed: int = 0,
@@ -38,7 +40,8 @@ def distill(
     """A water-filling machine of at most `max_vectors` vectors, from any classifier.
 
     `X` holds training rows, and `y` their labels or class shares, if known. The time is linear in
-    the rows. A water-filling teacher that is within the budget is returned as it is.
+    the rows. A water-filling teacher that is within the budget is returned as it is. With
+    `weights_per_vector`, all but so many of a vector's weights are zero.
 
     The student also tunes gamma, a scale for each feature and its decoding margin, unless told to
     `keep_kernel`. It then has the teacher's input steps, kernel and margins, and intercepts only
@@ -46,11 +49,15 @@ def distill(
     """
     check_budget(max_vectors)
     floods = isinstance(teacher.decoder, WaterFilling)
-    if floods and len(teacher.vectors) <= max_vectors:
+    too_dense = weights_per_vector and weights_per_vector < len(hardware_scores(teacher)[1])
+    if floods and len(teacher.vectors) <= max_vectors and not too_dense:
         return teacher
     lesson = Lesson.in_shares(teacher, X, y, weights=sample_weight, seed=seed)
     with one_thread():
-        student = enrol(lesson, max_vectors, seed=seed, keep_kernel=keep_kernel)
+        student = enrol(
+            lesson, min(max_vectors, lesson.n_examples), seed=seed, keep_kernel=keep_kernel
+        )
+        student.aim_at(weights_per_vector)
         descend(student, count_steps(student, 1), (0, 1), progress)
     if not keep_kernel:
         return student.machine(student.decoder())

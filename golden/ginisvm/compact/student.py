@@ -71,6 +71,9 @@ class Student:
     def gamma(self) -> float:
         return self.lesson.kernel.gamma * float(np.exp(self.values.log_gamma))
 
+    def aim_at(self, weights_per_vector: int | None) -> None:
+        self.sparse_goal = min(weights_per_vector or self.sparse_goal, self.sparse_goal)
+
     def features(self, rows: Singles) -> Singles:
         return rows * self.values.scale + self.values.offset
 

@@ -25,7 +25,7 @@ from .rounding import (
     training_features,
 )
 from .shape import check_shape, shape_of
-from .sparsity import packed, weights_in_use
+from .sparsity import packed, warn_of_loss, weights_in_use
 from .widths import Widths, widths_of
 
 # The alignment is not free here, so a range beyond the vectors' own may be what the rows need.
@@ -37,8 +37,9 @@ _SIZES = ("vectors", "weights_per_vector", "score_bits")  # what is made to matc
 def quantize_like(model: Any, X: Any, built: FixedMachine) -> FixedMachine:
     """`model` in the widths and sizes of `built`. Its training rows `X` set the ranges.
 
-    Silent vectors fill any room that is left. A GiniSVM with too many is distilled, with a
-    warning. Any other difference raises `InputError`.
+    Silent vectors fill any room that is left. A GiniSVM with too many vectors or weights is
+    distilled, and another model loses its smallest weights, with a warning. Any other difference
+    raises `InputError`.
     """
     if not isinstance(built, FixedMachine):
         raise InputError("a model can only be quantized like one that is quantized already")
@@ -46,19 +47,18 @@ def quantize_like(model: Any, X: Any, built: FixedMachine) -> FixedMachine:
     check_quantizable(machine)
     features = training_features(machine, X)
     fixed = _rounded(machine, features, built)
-    if fixed.n_vectors > built.n_vectors and isinstance(machine.decoder, WaterFilling):
-        from ..compact.budget import distill  # which brings in the compiler of its loops
-
+    too_dense = weights_in_use(fixed) > built.weights_per_vector
+    if (too_dense or fixed.n_vectors > built.n_vectors) and isinstance(
+        machine.decoder, WaterFilling
+    ):
         sizes = {name: shape_of(fixed)[name] for name in _SIZES}
         check_shape(fixed, shape_of(built) | sizes)
-        warnings.warn(
-            f"the core holds {built.n_vectors} vectors, so the model's {fixed.n_vectors} are "
-            "distilled into that many: check its accuracy",
-            stacklevel=2,
-        )
-        machine = distill(machine, X, max_vectors=built.n_vectors, keep_kernel=True)
+        machine = _distilled(machine, X, built)
         fixed = _rounded(machine, features, built)
-    fixed = _as_sparse(padded(fixed, built.n_vectors), built)
+    fixed = padded(fixed, built.n_vectors)
+    if fixed.n_scores == built.n_scores:
+        warn_of_loss(fixed, built.weights_per_vector, remedy="check its accuracy")
+        fixed = packed(fixed, built.weights_per_vector)
     fixed = _as_wide(fixed, machine, built.score_bits)
     check_shape(fixed, shape_of(built))
     return fixed
@@ -140,16 +140,21 @@ def _aligned(
     return FrontEnd(front.inputs, input_format, vector_format, vector_format.words(vectors), kernel)
 
 
-def _as_sparse(dense: FixedMachine, built: FixedMachine) -> FixedMachine:
-    if built.destinations is None or dense.n_scores != built.n_scores:
-        return dense
-    if (in_use := weights_in_use(dense)) > built.weights_per_vector:
-        warnings.warn(
-            f"the core holds {built.weights_per_vector} weights a vector and the model has up to "
-            f"{in_use}, so the smallest are dropped: check its accuracy",
-            stacklevel=3,
-        )
-    return packed(dense, built.weights_per_vector)
+def _distilled(machine: KernelMachine, X: Any, built: FixedMachine) -> KernelMachine:
+    from ..compact.budget import distill  # which brings in the compiler of its loops
+
+    room = f"{built.n_vectors} vectors"
+    if built.destinations is not None:
+        room += f" of {built.weights_per_vector} weights"
+    warnings.warn(
+        f"the core holds {room}, so the model's {len(machine.vectors)} are distilled into that "
+        "many: check its accuracy",
+        stacklevel=3,
+    )
+    sparse = built.weights_per_vector
+    return distill(
+        machine, X, max_vectors=built.n_vectors, weights_per_vector=sparse, keep_kernel=True
+    )
 
 
 def _as_wide(fixed: FixedMachine, machine: KernelMachine, score_bits: int) -> FixedMachine:

@@ -1,5 +1,6 @@
 """Sparse λ: a vector stores a few weights, each with the number of the score that it adds to."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -49,6 +50,15 @@ def packed(dense: FixedMachine, count: int | None) -> FixedMachine:
     destinations = strongest(dense.weights, count)
     weights = np.take_along_axis(dense.weights, destinations, axis=0)
     return replace(dense, weights=weights, destinations=destinations)
+
+
+def warn_of_loss(dense: FixedMachine, count: int, *, remedy: str) -> None:
+    if (in_use := weights_in_use(dense)) > count:
+        warnings.warn(
+            f"a vector has up to {in_use} weights, and all but its {count} largest are dropped: "
+            f"{remedy}",
+            stacklevel=3,
+        )
 
 
 def without_zeros(dense: FixedMachine) -> FixedMachine:

@@ -87,7 +87,7 @@ def route(board: Board, folder: Path, progress: Progress) -> Routed:
             run_tool(tool, arguments, folder, task=task, progress=progress)
         except CheckError:
             if found := _NO_ROOM.search(log.read_text(errors="replace")):
-                said = found[0].removeprefix("ERROR: ")
+                said = found[0].removeprefix("ERROR: ").partition(" for cell ")[0]
                 raise PlacementError(f"the design finds no room on {board.name}: {said}") from None
             raise
         # This clock stands for a DSP block without registers, whose paths nextpnr leaves out.

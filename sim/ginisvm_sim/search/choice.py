@@ -176,6 +176,9 @@ class _Search:
         folding = winner.folding
         if not cost.fits:
             folding, cost, _ = sizing.lay_out(fixed)
+            cost.require_fit()
+            if cost.samples_per_second < (sizing.goal.min_rate or 0):
+                raise InputError(f"{winner.design}, as trained, fits only below --min-rate")
         design = replace(winner.design, vectors=fixed.n_vectors)
         return replace(
             winner, design=design, model_bits=fixed.model_bits, folding=folding, estimate=cost

@@ -38,7 +38,9 @@ class Exploration:
         self._sizing, self._trials, self._rules, self._report = sizing, trials, rules, report
         self._rungs = ladder(sizing.goal.widths)
         first = first_rung(self._rungs, sizing.n_features)
-        self._style = _Style(first, sizing.goal.weights_per_vector)  # the best so far
+        given = sizing.goal.weights_per_vector
+        sparse = given if given and given < sizing.n_scores else None
+        self._style = _Style(first, sparse)  # the best so far
         self._candidates: dict[Design, Candidate] = {}
         self._counts: dict[tuple[_Style, float], int] = {}
 
@@ -97,10 +99,11 @@ class Exploration:
 
     def _climb(self, cycles: float) -> None:
         """Move to other widths, or to more or fewer weights, while that does better in `cycles`."""
-        start = None
-        while self._style != start:
+        visited = set()  # a move along the ladder may be for the worse, so the walk could circle
+        while self._style not in visited:
+            visited.add(self._style)
             self._climb_ladder(cycles)
-            start = self._style
+            visited.add(self._style)
             self._style = min(self._sparsities(cycles), key=lambda style: self._try(style, cycles))
 
     def _climb_ladder(self, cycles: float) -> None:

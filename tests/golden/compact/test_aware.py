@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC, SVR
 
-from ginisvm import GiniSVC, load
+from ginisvm import GiniSVC, load, quantize
 from ginisvm.compact.aware import train_fixed
 from ginisvm.fixed.fidelity import Fidelity
 from ginisvm.fixed.noise import NOISE_UNITS, Noise
@@ -43,6 +43,15 @@ def test_sparse_weights_that_are_trained_beat_those_that_are_cut(digits, noise):
     assert trained.weights.shape == cut.weights.shape == (2, 40)
     errors = [Fidelity.of(fixed, teacher, unseen).probability_error for fixed in (trained, cut)]
     assert errors[0] < errors[1] / 2
+
+
+def test_a_model_for_a_sparse_core_is_distilled_into_its_weights(digits):
+    teacher, X, y, unseen = digits
+    built = train_fixed(teacher, X, y, widths=widths(6, 6), max_vectors=40, weights_per_vector=2)
+    with pytest.warns(UserWarning, match="40 vectors of 2 weights"):
+        again = quantize(teacher, X, like=built)
+    first, second = (Fidelity.of(fixed, teacher, unseen).agreement for fixed in (built, again))
+    assert again.weights.shape == (2, 40) and second > first - 0.03
 
 
 def test_wide_words_are_none_the_worse_for_training(digits):

@@ -66,9 +66,10 @@ def test_a_sparse_core_takes_another_model_and_says_what_it_drops():
     built = padded(quantize(one_vs_one(), X, **USUAL_WIDTHS), 130)
     assert shape_of(quantize(one_vs_one(seed=1), X, like=built)) == shape_of(built)
 
-    built = random_fixed(n_classes=9, weights_per_vector=3)
-    with pytest.warns(UserWarning, match="holds 3 weights a vector and the model has up to 9"):
-        fixed = quantize(random_machine(n_classes=9, seed=1), X, like=built)
+    with pytest.warns(UserWarning, match="up to 7 weights, and all but its 3 largest.*aware"):
+        built = padded(quantize(one_vs_one(), X, **USUAL_WIDTHS, weights_per_vector=3), 130)
+    with pytest.warns(UserWarning, match="all but its 3 largest are dropped: check its accuracy"):
+        fixed = quantize(one_vs_one(seed=1), X, like=built)
     assert shape_of(fixed) == shape_of(built)
 
 

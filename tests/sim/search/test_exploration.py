@@ -1,5 +1,6 @@
 """The path through the designs, on a board and a table that are both simple formulas."""
 
+from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -95,6 +96,30 @@ def test_weights_are_sparse_where_the_vectors_gained_are_worth_it(
     )
     assert winner.design.weights_per_vector == weights
     assert any(each.design.weights_per_vector for each in tried) == bool(weight_room)
+
+
+def test_the_walk_ends_where_each_step_would_lead_to_another():
+    """By (vector bits, weights a vector). Sparse, the narrower words gain no vector."""
+    counts = {(3, None): 60, (4, None): 50, (3, 4): 100, (4, 4): 100}
+    losses = {(3, 4): 0.020, (3, None): 0.021, (4, None): 0.022, (4, 4): 0.023}
+    sizing, climbs = Sizing(Goal(min_rate=1), weight_room=0), count()
+    sizing.most_vectors = lambda design, _: counts.get(style(design), 0)
+
+    def style(design):
+        return design.widths.vector_bits, design.weights_per_vector
+
+    def judge(design):
+        return Verdict(np.zeros(1, bool), losses.get(style(design), 1))
+
+    class Counted(Exploration):
+        def _climb_ladder(self, cycles):
+            assert next(climbs) < 10
+            super()._climb_ladder(cycles)
+
+    rules = Rules(goal=sizing.goal, board_name="", line_rate=1, float_accuracy=1)
+    full = Design(10_000, ladder({})[0], trained=False)
+    exploration = Counted(sizing, SimpleNamespace(judge=judge), rules, lambda *_: None)
+    assert {style(each.design) for each in exploration.run(full, sizing.blank(full))} >= {*counts}
 
 
 def test_where_nothing_is_close_it_fills_the_board():
