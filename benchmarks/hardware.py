@@ -1,6 +1,6 @@
 """Routed size, clock and throughput of whole designs, beside the estimate.
 
-`python -m benchmarks.hardware` builds the first four. Name others, or give `all` for the spread of
+`python -m benchmarks.hardware` builds the first five. Name others, or give `all` for the spread of
 shapes that the estimate is held to. Builds are cached, and take minutes each the first time.
 """
 
@@ -23,7 +23,7 @@ from ginisvm_sim.bitstream.checked_build import build_bitstream
 from tests.models import random_fixed
 
 _MOST_LUT_ERROR = 0.15
-_USUAL = 4
+_USUAL = 5
 _COLUMNS = (
     *("design", "LUTs", "estimate", "DSPs", "RAMs", "Fmax", "MHz"),
     *("lanes", "samples/s", "UART's", "Gmul/s", "of peak"),
@@ -57,12 +57,12 @@ DESIGNS = {
     "iris-up5k": Design(partial(trained, "iris"), "icebreaker"),
     "128x64-up5k": Design(shaped("128x64x10", "3 4 5 8 6"), "icebreaker"),
     "480x16-up5k": Design(shaped("480x16x26", "4 4 5 8 6"), "icebreaker"),
+    "sparse-up5k": Design(shaped("300x16x26", "6 8 6 8 8", weights_per_vector=4), "icebreaker"),
     "128x64-25f": Design(shaped("128x64x10", "3 5 6 8 6"), "ulx3s-25f"),
     "digits-25f": Design(partial(trained, "digits"), "ulx3s-25f"),
     "80x64-up5k": Design(shaped("80x64x10", "3 5 6 8 6"), "icebreaker", Folding(32)),
     "cubic-up5k": Design(shaped("60x13x3", "6 8 8 12 8", kernel="poly", degree=3), "icebreaker"),
     "one-bit-up5k": Design(shaped("200x100x4", "1 4 1 6 6"), "icebreaker"),
-    "sparse-up5k": Design(shaped("300x16x26", "6 8 6 8 8", weights_per_vector=4), "icebreaker"),
     "sparse-25f": Design(
         shaped("200x16x40", "4 6 6 8 8", weights_per_vector=4), "ulx3s-25f", Folding(8)
     ),
