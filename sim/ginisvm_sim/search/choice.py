@@ -1,14 +1,15 @@
 """From a trained model and a board to the design that is built."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from ginisvm.arrays import Labels
 from ginisvm.errors import InputError
 from ginisvm.fixed.machine import FixedMachine
-from ginisvm.fixed.quantization import quantize
+from ginisvm.fixed.rounding import round_machine
+from ginisvm.fixed.sparsity import packed, without_zeros
 from ginisvm.fixed.width_search import automatic_widths
 from ginisvm.fixed.widths import given_widths
 from ginisvm.learners.training import Trained
@@ -126,13 +127,9 @@ class _Search:
             folds=trained.folds,
             progress=progress,
         )
-        full = quantize(
-            teacher,
-            X,
-            **asdict(widths),
-            weights_per_vector=goal.weights_per_vector,
-            rounding=goal.rounding,
-        )
+        dense = round_machine(teacher, teacher.inputs(X), widths, rounding=goal.rounding)
+        count = goal.weights_per_vector
+        full = packed(dense, count) if count else without_zeros(dense)
         sparse = None if full.destinations is None else full.weights_per_vector
         self._full = Design(full.n_vectors, widths, sparse, trained=False)
         self._finals = {self._full: self._sizing.integrated(full)}
