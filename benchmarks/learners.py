@@ -179,6 +179,7 @@ def commands() -> None:
                 f"train rows.csv -o {rows}.npz",
                 "quantize 5000.npz rows.csv -o fixed.npz",
                 "predict 5000.npz rows.csv",
+                "run rows.csv --samples 3 --noise none",
             ):
                 name = f"{line.split()[0]} {rows:,} rows"
                 print(f"{name:<24} {in_new_process(run_command, line.split())}", flush=True)
