@@ -11,7 +11,8 @@ import numpy as np
 
 from ginisvm.errors import InputError
 from ginisvm.files import write_whole
-from ginisvm.fixed.limits import check_hardware_degree, check_hardware_size
+from ginisvm.fixed.kernels import check_hardware_degree
+from ginisvm.fixed.limits import check_hardware_size
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.quantization import quantize
 from ginisvm.fixed.width_search import automatic_widths

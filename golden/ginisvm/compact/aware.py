@@ -101,7 +101,7 @@ def learn_fixed(
         if n_vectors is None:
             student, start = _copy_of_teacher(lesson), 0.0
         else:
-            student = enrol(lesson, min(n_vectors, lesson.n_examples), seed=seed)
+            student = enrol(lesson, n_vectors, seed=seed)
             start = _ROUNDING_STARTS
         student.aim_at(weights_per_vector)
         steps = count_steps(student, effort)

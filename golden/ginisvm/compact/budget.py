@@ -54,9 +54,7 @@ def distill(
         return teacher
     lesson = Lesson.in_shares(teacher, X, y, weights=sample_weight, seed=seed)
     with one_thread():
-        student = enrol(
-            lesson, min(max_vectors, lesson.n_examples), seed=seed, keep_kernel=keep_kernel
-        )
+        student = enrol(lesson, max_vectors, seed=seed, keep_kernel=keep_kernel)
         student.aim_at(weights_per_vector)
         descend(student, count_steps(student, 1), (0, 1), progress)
     if not keep_kernel:
@@ -78,7 +76,7 @@ def teacher_rows(labels: Ints, seed: int = 0) -> Ints:
 
 def enrol(lesson: Lesson, n_vectors: int, *, seed: int, keep_kernel: bool = False) -> Student:
     """A student at the classes' k-means centres, with weights from ridge regression."""
-    student = Student(lesson, _centres(lesson, n_vectors, seed))
+    student = Student(lesson, _centres(lesson, min(n_vectors, lesson.n_examples), seed))
     student.centred = not keep_kernel or bool(lesson.teacher.intercepts.any())
     values, rates = student.values, student.rates
     kernels = student.kernels(lesson.rows[:_START_ROWS], values.vectors)[0].astype(float)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Ints
-from ..errors import InputError
+from ..checks import check_choice
 
 ROUNDINGS = ("nearest", "even", "floor")
 """Halves upward (add a half, then shift), halves to the even neighbour, and a plain shift."""
@@ -27,8 +27,7 @@ def saturate(values: Ints, bits: int, *, signed: bool = True) -> Ints:
 
 
 def check_rounding(rounding: str) -> None:
-    if rounding not in ROUNDINGS:
-        raise InputError(f"rounding must be one of {', '.join(ROUNDINGS)}, not {rounding!r}")
+    check_choice("rounding", rounding, ROUNDINGS)
 
 
 def shift_right(values: Ints, places: int | Ints, rounding: str) -> Ints:

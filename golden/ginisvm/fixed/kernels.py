@@ -17,6 +17,10 @@ MAX_DEGREE = 8
 _MAX_ADDRESS_BITS = 12
 
 
+def check_hardware_degree(degree: int) -> None:
+    check_range("the polynomial's degree in hardware", degree, 1, MAX_DEGREE)
+
+
 @stored("fixed-exponential")
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Exponential:
@@ -97,7 +101,7 @@ class Power:
 
     def __post_init__(self) -> None:
         check_range("kernel_bits", self.bits, 2, 16)
-        check_range("the polynomial's degree in hardware", self.degree, 1, MAX_DEGREE)
+        check_hardware_degree(self.degree)
         check_range("the polynomial's constant", self.bias, -self.max_value, self.max_value)
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ..checks import check_range
 from ..errors import InputError
 from .integers import MAX_BITS, check_rounding, word_range
-from .kernels import MAX_DEGREE, Exponential
+from .kernels import Exponential
 
 if TYPE_CHECKING:
     from .machine import FixedMachine
@@ -21,10 +21,6 @@ def check_hardware_size(*, n_features: int, n_classes: int) -> None:
         raise InputError(f"the hardware takes at most {MAX_FEATURES} features, not {n_features}")
     if n_classes > MAX_CLASSES:
         raise InputError(f"the hardware takes at most {MAX_CLASSES} classes, not {n_classes}")
-
-
-def check_hardware_degree(degree: int) -> None:
-    check_range("the polynomial's degree in hardware", degree, 1, MAX_DEGREE)
 
 
 def check_machine(fixed: "FixedMachine") -> None:

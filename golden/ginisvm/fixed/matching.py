@@ -47,11 +47,9 @@ def quantize_like(model: Any, X: Any, built: FixedMachine) -> FixedMachine:
     check_quantizable(machine)
     features = training_features(machine, X)
     fixed = _rounded(machine, features, built)
-    too_dense = weights_in_use(fixed) > built.weights_per_vector
-    if (too_dense or fixed.n_vectors > built.n_vectors) and isinstance(
-        machine.decoder, WaterFilling
-    ):
-        sizes = {name: shape_of(fixed)[name] for name in _SIZES}
+    too_many = fixed.n_vectors > built.n_vectors or weights_in_use(fixed) > built.weights_per_vector
+    if too_many and isinstance(machine.decoder, WaterFilling):
+        sizes = {name: size for name, size in shape_of(fixed).items() if name in _SIZES}
         check_shape(fixed, shape_of(built) | sizes)
         machine = _distilled(machine, X, built)
         fixed = _rounded(machine, features, built)

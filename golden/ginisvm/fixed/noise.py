@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Ints
-from ..checks import check_range
+from ..checks import check_choice, check_range
 from ..errors import InputError
 from ..sequences.grouping import Marks
 from .decoders.water_filling import FixedWaterFilling
@@ -63,8 +63,7 @@ class Noise:
     level: float
 
     def __post_init__(self) -> None:
-        if self.kind not in NOISE_UNITS:
-            raise InputError(f"noise must be one of {', '.join(NOISE_UNITS)}, not {self.kind!r}")
+        check_choice("noise", self.kind, NOISE_UNITS)
         most = 1 if self.kind in _SHARES else 1e6
         if not 0 <= self.level <= most:
             raise InputError(f"a level of {self.kind} is from 0 to {most:g}, not {self.level:g}")

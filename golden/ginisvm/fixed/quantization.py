@@ -10,7 +10,7 @@ from .machine import FixedMachine
 from .matching import quantize_like
 from .noise import Noise
 from .rounding import round_machine
-from .sparsity import check_sparsity, packed, warn_of_loss, without_zeros
+from .sparsity import check_sparsity, packed_as_asked, warn_of_loss
 from .width_search import automatic_widths
 from .widths import given_widths
 
@@ -75,10 +75,9 @@ def quantize(
     )
     if not aware:
         dense = round_machine(machine, machine.inputs(X), widths, rounding=rounding)
-        if not weights_per_vector:
-            return without_zeros(dense)
-        warn_of_loss(dense, weights_per_vector, remedy="aware training would make up for them")
-        return packed(dense, weights_per_vector)
+        if weights_per_vector:
+            warn_of_loss(dense, weights_per_vector, remedy="aware training would make up for them")
+        return packed_as_asked(dense, weights_per_vector)
     from ..compact.aware import train_fixed  # which brings in Numba
 
     return train_fixed(

@@ -13,8 +13,8 @@ from ..machine import KernelMachine
 from .decoders.conversion import fix_decoder, shares_one_score
 from .formats import Format
 from .integers import word_range
-from .kernels import Exponential, Power
-from .limits import check_hardware_degree, check_hardware_size
+from .kernels import Exponential, Power, check_hardware_degree
+from .limits import check_hardware_size
 from .machine import FixedMachine, norms_of
 from .ranges import aligned_formats, closest_format, radius_of
 from .widths import Widths

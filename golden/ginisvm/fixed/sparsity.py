@@ -61,8 +61,10 @@ def warn_of_loss(dense: FixedMachine, count: int, *, remedy: str) -> None:
         )
 
 
-def without_zeros(dense: FixedMachine) -> FixedMachine:
-    """The same scores from sparse weights, if that is worthwhile."""
+def packed_as_asked(dense: FixedMachine, count: int | None) -> FixedMachine:
+    """Without a `count`, the same scores from sparse weights, if that is worthwhile."""
+    if count:
+        return packed(dense, count)
     count = weights_in_use(dense)
     worthwhile = is_worthwhile(count, dense.n_scores, dense.weight_format.bits)
     return packed(dense, count) if worthwhile and dense.weights.size <= MAX_SPARSE_CELLS else dense

@@ -9,7 +9,7 @@ from ginisvm.arrays import Labels
 from ginisvm.errors import InputError
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.rounding import round_machine
-from ginisvm.fixed.sparsity import packed, without_zeros
+from ginisvm.fixed.sparsity import packed_as_asked
 from ginisvm.fixed.width_search import automatic_widths
 from ginisvm.fixed.widths import given_widths
 from ginisvm.learners.training import Trained
@@ -128,8 +128,7 @@ class _Search:
             progress=progress,
         )
         dense = round_machine(teacher, teacher.inputs(X), widths, rounding=goal.rounding)
-        count = goal.weights_per_vector
-        full = packed(dense, count) if count else without_zeros(dense)
+        full = packed_as_asked(dense, goal.weights_per_vector)
         sparse = None if full.destinations is None else full.weights_per_vector
         self._full = Design(full.n_vectors, widths, sparse, trained=False)
         self._finals = {self._full: self._sizing.integrated(full)}
