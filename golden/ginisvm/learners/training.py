@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.scaling import candidate_inputs
 from ..decoders.forward import NEEDS_SEQUENCES, check_states
-from ..decoders.sequences import Sequences, frame_ends
+from ..decoders.sequences import frame_ends
 from ..inputs import InputSteps
 from ..kernels import Kernel
 from ..machine import KernelMachine, labels_of, probabilities_of
@@ -22,16 +22,13 @@ from .base import KernelClassifier
 from .crammer_singer import CrammerSingerSVC
 from .dual import DualClassifier
 from .examples import require_two_classes
-from .forward import ForwardDecodingSVC
+from .forward_tuning import FORWARD_COST, fit_forward
 from .gini import GiniSVC
 from .kkt import kkt_report
 from .logistic import KernelLogisticRegression
 from .soft_margin import SoftMarginSVC
 from .tuning import tune
-from .validation import CrossValidation, Fold
-
-_FORWARD_COST = 10
-"""Times the C that suits single frames. A change of class is learnt from rows of small weight."""
+from .validation import CrossValidation, Fit, Fold
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,27 +110,16 @@ def train(
     validation, weights = tuned.validation, tuned.validation.weights
     estimator.set_params(C=tuned.C, gamma=tuned.gamma)
     if forward:
-        estimator.set_params(C=C or _FORWARD_COST * tuned.C)
-        estimator, folds = _decoding_forward(estimator, validation, progress)
+        estimator.set_params(C=C or FORWARD_COST * tuned.C)
+        fit = fit_forward(estimator, validation, objective, calibrate=calibrate, progress=progress)
     else:
         folds = validation.fit_folds(estimator, progress, held_out_rows)
-    held_out, scores, shares = validation.held_out(folds)
-
-    examples = validation.features, labels, weights
-    # `clone` would copy an object, which may hold a lock, but it shares a function.
-    estimator.set_params(verbose=lambda *step: progress(*step))
-    if isinstance(estimator, SoftMarginSVC):
-        estimator.set_params(probability=calibrate).fit(*examples)
-        gap = kkt_report(estimator, *examples).duality_gap
-    else:
-        estimator = estimator if forward else validation.fit(estimator)
-        gap = cast(DualClassifier, estimator).duality_gap_
-    decoder, truth = estimator.machine_.decoder, labels[held_out]
-    if calibrate and not forward:
-        decoder = estimator._calibrated_decoder(scores, shares, objective.row_weights(truth))
+        fit = _fit(estimator, validation, folds, objective, calibrate=calibrate, progress=progress)
 
     def finished(machine: KernelMachine, rows: Ints) -> KernelMachine:
-        machine = replace(machine, inputs=scalings[tuned.scaling], decoder=decoder, classes=classes)
+        machine = replace(
+            machine, inputs=scalings[tuned.scaling], decoder=fit.decoder, classes=classes
+        )
         if max_vectors is None:
             return machine
         return distill(
@@ -146,12 +132,13 @@ def train(
             progress=progress,
         )
 
-    folds = [(finished(machine, fit), fit, held) for machine, fit, held in folds]
+    folds = [(finished(machine, rows), rows, held) for machine, rows, held in fit.folds]
+    truth = labels[np.concatenate([held for _, _, held in folds])]
     answers, probabilities = held_out_answers(folds, X, groups)
     first_rows = np.unique(labels, return_index=True)[1]
     by_class = dict(zip(classes.tolist(), weights[first_rows].tolist(), strict=True))
     return Trained(
-        machine=finished(estimator.machine_, np.arange(n_rows)),
+        machine=finished(fit.machine, np.arange(n_rows)),
         C=estimator.C,
         gamma=tuned.gamma,
         scaling=tuned.scaling,
@@ -159,7 +146,7 @@ def train(
         class_weights=by_class if np.ptp(weights) else None,
         cv_score=objective.score(answers, truth, probabilities),
         cv_accuracy=float(np.mean(answers == truth)),
-        duality_gap=gap,
+        duality_gap=fit.duality_gap,
         folds=folds,
     )
 
@@ -176,22 +163,30 @@ def held_out_answers(folds: list[Fold], X: Any, groups: Any = None) -> tuple[Int
     return labels, np.vstack([probabilities_of(*each) for each in scored])
 
 
-def _decoding_forward(
-    framewise: KernelClassifier, validation: CrossValidation, progress: Progress
-) -> tuple[KernelClassifier, list[Fold]]:
-    """Fitted on all rows, and on each fold's. Held-out rows come a sequence after another."""
-    groups, folds = cast(Ints, validation.groups), list[Fold]()
-    shared = ForwardDecodingSVC().get_params().keys() & framewise.get_params().keys()
-
-    def fitted(rows: Ints | slice) -> ForwardDecodingSVC:
-        estimator = ForwardDecodingSVC(**{name: getattr(framewise, name) for name in shared})
-        examples = validation.features[rows], validation.labels[rows], validation.weights[rows]
-        return estimator.set_params(verbose=progress).fit(*examples, groups=groups[rows])
-
-    for fit, held in validation.splits():
-        held = held[Sequences.of(groups[held], len(held)).order]
-        folds.append((fitted(fit).machine_, fit, held))
-    return fitted(slice(None)), folds
+def _fit(
+    estimator: KernelClassifier,
+    validation: CrossValidation,
+    folds: list[Fold],
+    metric: Metric,
+    *,
+    calibrate: bool,
+    progress: Progress,
+) -> Fit:
+    examples = validation.features, validation.labels, validation.weights
+    # `clone` would copy an object, which may hold a lock, but it shares a function.
+    estimator.set_params(verbose=lambda *step: progress(*step))
+    if isinstance(estimator, SoftMarginSVC):
+        estimator.set_params(probability=calibrate).fit(*examples)
+        gap = kkt_report(estimator, *examples).duality_gap
+    else:
+        estimator = validation.fit(estimator)
+        gap = cast(DualClassifier, estimator).duality_gap_
+    decoder = estimator.machine_.decoder
+    if calibrate:
+        rows, scores, shares = validation.held_out(folds)
+        weights = metric.row_weights(validation.labels[rows])
+        decoder = estimator._calibrated_decoder(scores, shares, weights)
+    return Fit(estimator.machine_, folds, decoder, gap)
 
 
 def _estimator(learner: str, margin: float, seed: int) -> KernelClassifier:

@@ -4,12 +4,13 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+from ..decoders.base import Decoder
 from ..decoders.calibration import best_scale, brier_losses, grouped_folds, stratified_folds
 from ..decoders.water_filling import water_fill
 from ..machine import KernelMachine, labels_of, scores_of
@@ -23,6 +24,14 @@ from .solvers.memory import Memory
 
 Fold: TypeAlias = tuple[KernelMachine, Ints, Ints]
 """A machine, the rows that it was fitted on, and the rows held out from it."""
+
+
+class Fit(NamedTuple):
+    machine: KernelMachine  # fitted on all rows
+    folds: list[Fold]
+    decoder: Decoder  # for all of them, in place of their own
+    duality_gap: float
+
 
 _FOLDS = 5
 _SEARCH_ROWS = 3000  # a larger table is sampled for the search

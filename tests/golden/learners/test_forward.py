@@ -15,6 +15,8 @@ from ginisvm import (
     quantize,
 )
 from ginisvm.decoders.forward import STATE_BITS
+from ginisvm.inputs import InputSteps
+from ginisvm.learners.training import train
 from tests.models import random_fixed, random_forward, random_rows
 
 
@@ -61,6 +63,20 @@ def test_it_is_causal_and_far_ahead_of_single_frames(fitted):
     )
     assert (fitted.predict(X[:100]) == labels[:100]).all()
     assert (fitted.machine_.predict(X, groups=groups) == labels).all()
+
+
+def test_training_chooses_what_gives_better_beliefs_than_the_defaults():
+    (X, y, groups), (new, truth, takes) = noisy_states(0, 450), noisy_states(1, 3000)
+    inputs = InputSteps(np.ones(3), np.zeros(3), np.full(3, -9), np.full(3, 9))
+    tuned = train(
+        X, y, groups=groups, inputs=inputs, learner="fdkm", C=3, gamma=0.2, scaling="min-max"
+    )
+    usual = ForwardDecodingSVC(C=3, gamma=0.2).fit(X, y, groups=groups)
+    losses = [
+        np.mean((model.predict_proba(new, groups=takes) - np.eye(3)[truth]) ** 2)
+        for model in (tuned.machine, usual)
+    ]
+    assert losses[0] < 0.9 * losses[1]
 
 
 def test_each_machine_is_the_ginisvm_of_its_weights(fitted):
