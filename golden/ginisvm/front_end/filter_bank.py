@@ -9,10 +9,11 @@ shrinks in every step of a constant input. So a band cannot ring on, whatever ca
 """
 
 import math
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -194,6 +195,21 @@ class FrontEnd:
         sizes = [getattr(self, name) for name in ("window", "hop", "context", "context_hops")]
         widths = [getattr(self, name) for name in WIDTH_LIMITS]
         return {"front_end": [*sizes, *widths, self.n_channels], "poles": self.poles}
+
+    def warn_unless_fed_like(self, built: Self) -> None:
+        """What feeds a board's pins is outside the chip, so no checksum of its shape covers it."""
+        same = {
+            "channels": self.channels == built.channels,
+            "sample rate": self.sample_rate == built.sample_rate,
+            "zeros or gains": np.array_equal([self.zeros, self.gains], [built.zeros, built.gains]),
+        }
+        if differences := [name for name, alike in same.items() if not alike]:
+            warnings.warn(
+                f"the front end differs from the built one in its {' and '.join(differences)}, so "
+                "a sensor that feeds that board would give wrong labels: train the model `like` "
+                "the built one",
+                stacklevel=3,
+            )
 
     @property
     def titles(self) -> tuple[str, ...]:

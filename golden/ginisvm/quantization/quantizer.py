@@ -114,6 +114,8 @@ def quantize(
         like=like,
         seed=seed,
     ).settled(machine)
+    if like and like.inputs.front_end and machine.inputs.front_end:
+        machine.inputs.front_end.warn_unless_fed_like(like.inputs.front_end)
 
     # A projection leaves few dimensions, for which a sample of a large table does as well.
     projects = request.projects or machine.projection

@@ -61,6 +61,30 @@ def test_changing_labels_give_a_row_for_each_frame(learner, capsys):
     assert np.mean(rows.label == activities()[1][9::10]) > 0.85
 
 
+def test_a_model_that_is_trained_like_a_built_one_keeps_the_sensors_gains(capsys):
+    steps = pd.read_csv("steps.csv")
+    steps.assign(x=steps.x * 0.01).to_csv("steps.csv", index=False)
+    steps.assign(x=steps.x * 0.004).to_csv("quieter.csv", index=False)
+    flags, bank = ["--group", "take", *SETTINGS], ["--window", "20", "--hop", "20", "--bands", "3"]
+    assert execute(["train", "steps.csv", *flags, *bank, "-o", "first.npz"]) == 0
+    execute(["quantize", "first.npz", "steps.csv", "--group", "take", "-o", "built.npz"])
+    gains = load("built.npz").inputs.front_end.gains.tolist()
+
+    for keeps, front_end in [(False, bank), (True, ["--like", "built.npz"])]:
+        assert execute(["train", "quieter.csv", *flags, *front_end, "-o", "new.npz"]) == 0
+        assert (load("new.npz").inputs.front_end.gains.tolist() == gains) == keeps
+        capsys.readouterr()
+        again = ["quieter.csv", "--group", "take", "--like", "built.npz", "-o", "again.npz"]
+        assert execute(["quantize", "new.npz", *again]) == 0
+        assert ("its zeros or gains" in " ".join(capsys.readouterr().err.split())) != keeps
+
+
+def test_only_a_model_of_a_signal_can_be_trained_like(capsys):
+    assert execute(["train", "iris", *SETTINGS, "-o", "iris.npz"]) == 0
+    assert execute(["train", "iris", "--like", "iris.npz", "-o", "new.npz"]) == 2
+    assert "has no front end" in capsys.readouterr().err
+
+
 def test_forward_decoding_needs_sequences_and_takes_no_thresholds(capsys):
     for flags, message in [
         ([], "name their column with --group"),

@@ -1,7 +1,11 @@
 """`ginisvm train`"""
 
+from pathlib import Path
 from typing import Annotated
 
+from typer import Option
+
+from ginisvm.support.errors import InputError
 from ginisvm.support.folders import check_file
 
 from .. import displays, terminal
@@ -17,6 +21,10 @@ def train(
     max_vectors: Annotated[
         int | None, whole(min=1, help="A budget: at most so many vectors, which move freely.")
     ] = None,
+    like: Annotated[
+        Path | None,
+        Option(metavar="MODEL", help="Keep that model's front end, for a board that has it."),
+    ] = None,
     threshold: Threshold = None,
     seed: Seed = 0,
     training: TrainingFlags,
@@ -28,8 +36,11 @@ def train(
     from ... import steps, summaries
     from .. import inputs
 
-    check_file(out, data)
-    table = inputs.read(data, reading)
+    check_file(out, data, like)
+    built = None if like is None else inputs.load_any(like)
+    if built and not built.inputs.front_end:
+        raise InputError(f"{like} has no front end; a table's model needs `like` only to quantize")
+    table = inputs.read(data, reading, like=built, training_rows=built is not None)
     integrated = steps.integrator(table, threshold, training.learner)
     table = steps.training_rows(table, training.learner)
     with terminal.progress() as progress:
