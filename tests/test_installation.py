@@ -51,6 +51,13 @@ def test_an_intel_mac_gets_the_last_numba_that_was_built_for_it():
     assert [str(pin.specifier) for pin in pins if pin.marker.evaluate(mac)] == ["==0.62.1"]
 
 
+def check_a_folder_of_sound(ginisvm, tmp_path):
+    write_hums(tmp_path / "hums", takes=10, seconds=0.05)
+    brief = ["-C", 10, "--gamma", 0.1, "--samples", 4, "--noise", "none", "--aimed-samples", 0]
+    assert "FAIL" not in call(ginisvm, "run", "hums", *brief, "--no-all-rows", cwd=tmp_path)
+    assert (tmp_path / "build/hums/front_end.v").exists()
+
+
 @pytest.mark.slow
 def test_the_wheel_goes_from_a_table_to_a_bitstream(tmp_path):
     call(*UV, "build", "--out-dir", tmp_path, cwd=ROOT)  # the wheel is made from the sdist
@@ -80,16 +87,13 @@ def test_the_wheel_goes_from_a_table_to_a_bitstream(tmp_path):
     assert build["fmax_mhz"] >= build["clock_mhz"] >= 40
     assert build["luts"] <= 3500
     assert "set_alarm_lead__valid" in (out / "core.v").read_text()
-
-    write_hums(tmp_path / "hums", takes=10, seconds=0.05)
-    brief = ["-C", 10, "--gamma", 0.1, "--samples", 4, "--noise", "none", "--aimed-samples", 0]
-    assert "FAIL" not in call(ginisvm, "run", "hums", *brief, "--no-all-rows", cwd=tmp_path)
-    assert (tmp_path / "build/hums/front_end.v").exists()
+    check_a_folder_of_sound(ginisvm, tmp_path)
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
-def test_a_git_url_goes_from_a_table_to_checked_verilog(tmp_path):
+def test_a_git_url_goes_from_a_table_or_sound_to_checked_verilog(tmp_path):
     ginisvm = install(f"ginisvm @ git+{ROOT.as_uri()}", tmp_path)
     little = ["-C", 10, "--gamma", 1, "--noise", "none", "--aimed-samples", 0]
     assert "PASS" in call(ginisvm, "run", "iris", *little, cwd=tmp_path)
+    check_a_folder_of_sound(ginisvm, tmp_path)
