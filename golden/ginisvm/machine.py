@@ -1,22 +1,20 @@
 """The floating-point model that every learner and importer yields."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from .base_machine import Machine
 from .decoders.base import Decoder, SequenceDecoder
 from .decoders.sequences import Sequences, sequences_for
-from .decoders.thresholds import Evidence, Thresholds, changed_thresholds, outcomes_of
+from .decoders.thresholds import Evidence, Thresholds
 from .inputs import InputSteps, Projection
 from .kernels import LARGE_MATRIX, HostKernel, Kernel, Rows
-from .storage.model_file import save
 from .storage.registry import stored
 from .support.arrays import Floats, Ints, Labels, Marks, frozen, in_chunks
 from .support.errors import InputError
-from .support.files import PathLike
 from .support.threads import all_cores, one_core
 
 _TILE_ROWS, _TILE_VECTORS = 128, 512  # a tile of kernel values stays in the processor's cache
@@ -24,7 +22,7 @@ _TILE_ROWS, _TILE_VECTORS = 128, 512  # a tile of kernel values stays in the pro
 
 @stored("kernel-machine")
 @dataclass(frozen=True, eq=False, kw_only=True)
-class KernelMachine:
+class KernelMachine(Machine):
     """scores = kernel(inputs(X), vectors) · weightsᵀ + intercepts, and a decoder for them.
 
     With a `projection`, that comes between the input steps and the kernel.
@@ -57,31 +55,8 @@ class KernelMachine:
         return self.inputs.names
 
     @property
-    def has_probabilities(self) -> bool:
-        return self.decoder.has_probabilities
-
-    @property
     def measures_distances(self) -> bool:
         return isinstance(self.kernel, Kernel) and self.kernel.formula.radial
-
-    @property
-    def outcomes(self) -> Labels:
-        """What each label stands for: `classes`, and then any "don't know"."""
-        return outcomes_of(self.classes, self.thresholds)
-
-    def with_thresholds(
-        self,
-        *,
-        alarm_lead: float | None = None,
-        min_lead: float | None = None,
-        max_distance: float | None = None,
-    ) -> Self:
-        """The same model with other values for those of its `thresholds`."""
-        given = {"alarm_lead": alarm_lead, "min_lead": min_lead, "max_distance": max_distance}
-        return replace(self, thresholds=changed_thresholds(self.thresholds, **given))
-
-    def without_thresholds(self) -> Self:
-        return replace(self, thresholds=None) if self.thresholds else self
 
     def projected(self, features: Rows) -> Rows:
         """What the kernel sees of rows that have been through the input steps."""
@@ -111,9 +86,6 @@ class KernelMachine:
         """Shape (n, n_classes), in the order of `classes`."""
         scores, sequences = self._frames(X, groups)
         return probabilities_of(self, scores, sequences.ends)[sequences.decided(self.integration)]
-
-    def save(self, path: PathLike) -> Path:
-        return save(self, path)
 
     def _decisions(self, features: Floats, ends: Marks | None) -> Ints:
         if self.thresholds:
@@ -156,13 +128,7 @@ class KernelMachine:
                 f"{type(self.decoder).__name__} cannot decode {len(self.intercepts)} scores "
                 f"into {len(self.classes)} classes"
             )
-        if self.integration:
-            self.integration.check(self.decoder, len(self.classes))
-        elif self.decoder.conditional:
-            raise InputError("transitions need forward decoding")
-        if self.thresholds:
-            radial = self.measures_distances
-            self.thresholds.check(self.decoder, self.integration, len(self.classes), radial=radial)
+        self.check_decoding()
 
 
 def scores_of(machine: KernelMachine, features: Rows) -> Floats:

@@ -255,7 +255,7 @@ class _SharedFront:
         """Narrow weights leave `fixed` only some of the vectors."""
         columns = [self._columns[vector.tobytes()] for vector in fixed.vectors]
         return in_chunks(
-            lambda kernels: fixed.weigh(kernels[:, columns]),
+            lambda kernels: fixed.scoring.weigh(kernels[:, columns]),
             self._kernels,
             cells_per_row=len(columns),
         )

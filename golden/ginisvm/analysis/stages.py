@@ -91,8 +91,7 @@ def analyse_stages(machine: KernelMachine, fixed: FixedMachine, X: Any) -> Stage
     twin = float_twin(fixed, machine.decoder)
     features, codes = twin.projected(fixed.inputs(X)), fixed.encode(X)
     trace, held = fixed.trace(codes), fixed.saturations(X)
-    weights = fixed.weight_levels.astype(float) * fixed.weight_format.scale
-    intercepts = (fixed.intercepts << fixed.intercept_shift) * fixed.score_scale
+    weights, intercepts = fixed.real_weights, fixed.real_intercepts
     kernels = twin.kernel(features, twin.vectors)
     if _is_student(machine, fixed):
         baseline, source = _Baseline(twin, kernels @ weights.T + intercepts), None
@@ -146,8 +145,7 @@ def float_twin(fixed: FixedMachine, decoder: Decoder) -> KernelMachine:
 
     `decoder` is the float model's. Water-filling needs none, since it keeps its margin.
     """
-    weights = fixed.weight_levels.astype(float) * fixed.weight_format.scale
-    intercepts = (fixed.intercepts << fixed.intercept_shift) * fixed.score_scale
+    weights, intercepts = fixed.real_weights, fixed.real_intercepts
     if margin := fixed.decoder.decode_margin:
         decoder = (Transitions if decoder.conditional else WaterFilling)(margin, margin)
     if not decoder.fits(fixed.n_scores, len(fixed.classes)):  # two classes share one score
@@ -157,7 +155,7 @@ def float_twin(fixed: FixedMachine, decoder: Decoder) -> KernelMachine:
         inputs=fixed.inputs,
         projection=projection.in_float if projection else None,
         kernel=float_kernel(fixed.kernel, Formats(fixed.input_format, fixed.vector_format)),
-        vectors=fixed.vector_format.values(fixed.vectors),
+        vectors=fixed.real_vectors,
         weights=weights,
         intercepts=intercepts,
         decoder=decoder,
@@ -239,7 +237,7 @@ def _refitted_source(
     scale = np.divide(other.scale, own.scale, out=np.ones(own.n_features), where=own.scale != 0)
     offset = other.offset - own.offset * scale
     rows, targets, tolerances = Calibration(machine, machine.inputs(X)).fitted
-    weights = fixed.weight_levels.astype(float) * fixed.weight_format.scale
+    weights = fixed.real_weights
     rows, kept = rows * scale + offset, (weights != 0) | (fixed.destinations is None)
     words = fixed.input_format.words(rows)
     computed = fixed.without_input_stages.kernel_values(words) * fixed.kernel.scale

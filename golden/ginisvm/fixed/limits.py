@@ -28,15 +28,9 @@ def check_machine(fixed: "FixedMachine") -> None:
     _check_shapes(fixed)
     _check_input_stages(fixed)
     fixed.decoder.check(n_scores=fixed.n_scores, n_classes=len(fixed.classes))
-    if fixed.integration:
-        fixed.integration.check(fixed.decoder, len(fixed.classes))
-    elif fixed.decoder.conditional:
-        raise InputError("transitions need forward decoding")
-    if fixed.thresholds:
-        radial = fixed.measures_distances
-        fixed.thresholds.check(fixed.decoder, fixed.integration, len(fixed.classes), radial=radial)
-        if len(fixed.outcomes) > MAX_CLASSES:
-            raise InputError(f"`reject` takes a label, which leaves {MAX_CLASSES - 1} for classes")
+    fixed.check_decoding()
+    if len(fixed.outcomes) > MAX_CLASSES:
+        raise InputError(f"`reject` takes a label, which leaves {MAX_CLASSES - 1} for classes")
     _check_widths(fixed)
 
 

@@ -2,44 +2,40 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from ..base_machine import Machine
 from ..decoders.base import SequenceDecoder
 from ..decoders.sequences import sequences_for
-from ..decoders.thresholds import Evidence, Thresholds, changed_thresholds, outcomes_of
+from ..decoders.thresholds import Evidence, Thresholds
 from ..inputs import InputSteps
 from ..parts import Part, Register, Values, Word, Words
-from ..storage.model_file import save
 from ..storage.registry import stored
 from ..support.arrays import Floats, Ints, Labels, Marks, frozen, in_chunks
 from ..support.checks import check_range
 from ..support.errors import InputError
-from ..support.files import PathLike
 from .decoders.base import FixedDecoder
 from .formats import Format
+from .inner_widths import InnerWidths
 from .input_stages.base import InputStage
 from .input_stages.projection import FixedProjection
 from .input_stages.scaling import RawScaling, Scaling
-from .integers import exact_dtype, saturate, signed_bits, word_range
+from .integers import exact_dtype, saturate
 from .kernels import FixedKernel
 from .limits import check_machine
 from .scaler import SHIFT_BITS
+from .scoring import Scoring
 from .thresholds import FixedThresholds
 
-_MAX_TABULATED_BITS = 18
 _INPUT_STAGES = ("scaling", "projection", "rescaling")
 
 
 @stored("fixed-machine")
 @dataclass(frozen=True, eq=False, kw_only=True)
-class FixedMachine:
+class FixedMachine(Machine, InnerWidths):
     """A quantized `KernelMachine`. Make one with `ginisvm.quantize`.
-
-    Inner widths hold the worst case over every input and every memory content, so that neither
-    a strange sample nor a flipped bit can overflow an accumulator.
 
     `input_format` is that of the kernel's features. They are the words that the core takes, unless
     it has input stages: the `scaling` of raw integers, and a `projection` with its `rescaling`.
@@ -72,11 +68,6 @@ class FixedMachine:
                 object.__setattr__(self, name, frozen(getattr(self, name), np.int64))
         object.__setattr__(self, "classes", frozen(self.classes))
         check_machine(self)
-
-    @property
-    def n_features(self) -> int:
-        """Of the kernel."""
-        return self.vectors.shape[1]
 
     @property
     def input_stages(self) -> dict[str, InputStage]:
@@ -122,10 +113,6 @@ class FixedMachine:
         return replace(self, inputs=InputSteps.identity(self.n_features), **stages)
 
     @property
-    def n_vectors(self) -> int:
-        return len(self.vectors)
-
-    @property
     def n_scores(self) -> int:
         return len(self.intercepts)
 
@@ -137,10 +124,6 @@ class FixedMachine:
     def destination_bits(self) -> int:
         """Zero unless the weights are sparse."""
         return 0 if self.destinations is None else (self.n_scores - 1).bit_length()
-
-    @property
-    def has_probabilities(self) -> bool:
-        return self.decoder.has_probabilities
 
     @property
     def measures_distances(self) -> bool:
@@ -157,70 +140,17 @@ class FixedMachine:
         return self.weight_format.scale * self.kernel.scale
 
     @property
-    def dot_bits(self) -> int:
-        return signed_bits(
-            self.n_features * self.input_format.max_level * self.vector_format.max_level
+    def decoded_values(self) -> Values:
+        """What the decoder makes of each sample."""
+        return self.decoder.values(
+            n_scores=self.n_scores, n_classes=len(self.classes), score_bits=self.score_bits
         )
-
-    @property
-    def dot_range(self) -> tuple[int, int]:
-        """The least and the greatest, for any inputs and any vectors."""
-        products = [self.n_features * word * level for word, level in self._extreme_pairs]
-        return min(products), max(products)
-
-    @property
-    def argument_range(self) -> tuple[int, int]:
-        """The same for what the kernel is given: a dot product, or a distance."""
-        if not self.kernel.on_distances:
-            return self.dot_range
-        left, right = self.kernel.input_shift, self.kernel.vector_shift
-        terms = ((x << left) * ((x << left) - (v << right + 1)) for x, v in self._extreme_pairs)
-        return 0, ((1 << self.norm_bits) - 1 << 2 * right) + self.n_features * max(terms)
-
-    @property
-    def input_norm_bits(self) -> int:
-        return (self.n_features * self.input_format.max_level**2).bit_length()
-
-    @property
-    def norm_bits(self) -> int:
-        return (self.n_features * self.vector_format.max_level**2).bit_length()
-
-    @property
-    def distance_bits(self) -> int:
-        """Unsigned, and zero for a kernel that takes no distance."""
-        if not self.kernel.on_distances:
-            return 0
-        left, right = self.kernel.input_shift, self.kernel.vector_shift
-        input_reach = self.input_format.max_level << left
-        vector_reach = self.vector_format.max_level << right
-        stored_norm = (1 << self.norm_bits) - 1 << 2 * right
-        rest = self.n_features * input_reach * (input_reach + 2 * vector_reach)
-        return (stored_norm + rest).bit_length()
-
-    @property
-    def sum_bits(self) -> int:
-        """Of a score before its intercept. Damaged destinations can send every weight to one."""
-        terms = self.n_vectors if self.destinations is None else self.weights.size
-        return signed_bits(terms * self.weight_format.max_level * self.kernel.max_value)
-
-    @property
-    def score_bits(self) -> int:
-        return max(self.sum_bits, self.intercept_bits + self.intercept_shift) + 1
-
-    @property
-    def score_bound(self) -> int:
-        """No score is further from zero."""
-        terms = self.n_vectors if self.destinations is None else self.weights.size
-        intercept = 1 << self.intercept_bits - 1 << self.intercept_shift
-        return terms * self.weight_format.max_level * self.kernel.max_value + intercept
 
     @property
     def values(self) -> Values:
         """What the core sends for each sample."""
-        values = self.decoder.values(
-            n_scores=self.n_scores, n_classes=len(self.classes), score_bits=self.score_bits
-        )
-        return self.integration.values(values) if self.integration else values
+        decoded = self.decoded_values
+        return self.integration.values(decoded) if self.integration else decoded
 
     @property
     def value_meaning(self) -> list[str]:
@@ -321,6 +251,30 @@ class FixedMachine:
         return dense[: self.n_scores]
 
     @property
+    def real_vectors(self) -> Floats:
+        return self.vector_format.values(self.vectors)
+
+    @property
+    def real_weights(self) -> Floats:
+        """Shape (n_scores, n_vectors)."""
+        return self.weight_levels.astype(float) * self.weight_format.scale
+
+    @property
+    def real_intercepts(self) -> Floats:
+        return (self.intercepts << self.intercept_shift) * self.score_scale
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        return Scoring(
+            vectors=self.vector_format.levels(self.vectors).astype(exact_dtype(self.dot_bits)),
+            norms=self.norms,
+            weights=self.weight_levels.astype(exact_dtype(self.sum_bits)),
+            intercepts=self.intercepts << self.intercept_shift,
+            kernel=self.kernel,
+            rounding=self.rounding,
+        )
+
+    @property
     def model_bits(self) -> int:
         """All stored words and tables."""
         return sum(memory.words.size * memory.bits for memory in self.memories.values())
@@ -328,25 +282,6 @@ class FixedMachine:
     def with_decode_margin(self, decode_margin: float) -> Self:
         """The same hardware with another value in its gain register. No label changes."""
         return replace(self, decoder=self.decoder.with_margin(decode_margin, self.score_scale))
-
-    @property
-    def outcomes(self) -> Labels:
-        """What each label stands for: `classes`, and then any "don't know"."""
-        return outcomes_of(self.classes, self.thresholds)
-
-    def with_thresholds(
-        self,
-        *,
-        alarm_lead: float | None = None,
-        min_lead: float | None = None,
-        max_distance: float | None = None,
-    ) -> Self:
-        """The same hardware with other values for those of its `thresholds`."""
-        given = {"alarm_lead": alarm_lead, "min_lead": min_lead, "max_distance": max_distance}
-        return replace(self, thresholds=changed_thresholds(self.thresholds, **given))
-
-    def without_thresholds(self) -> Self:
-        return replace(self, thresholds=None) if self.thresholds else self
 
     def encode(self, X: Any) -> Ints:
         """The input words that the core takes for rows `X`. They saturate."""
@@ -383,7 +318,7 @@ class FixedMachine:
         """
         stages = {"inputs": codes, **self._kernel_stages(codes)}
         nearest = stages["distances"].min(axis=1) if self._needs_nearest else None
-        return stages | self.decide(self.weigh(stages["kernels"]), impulses, ends, nearest)
+        return stages | self.decide(self.scoring.weigh(stages["kernels"]), impulses, ends, nearest)
 
     def respond(
         self, codes: Ints, impulses: Ints | None = None, ends: Marks | None = None
@@ -402,12 +337,6 @@ class FixedMachine:
     def kernel_values(self, codes: Ints) -> Ints:
         """Shape (n, n_vectors)."""
         return self._kernel_stages(codes)["kernels"]
-
-    def weigh(self, kernels: Ints) -> Ints:
-        """The scores of those kernel values."""
-        weights = self._exact_weights
-        sums = (kernels.astype(weights.dtype) @ weights.T).astype(np.int64)
-        return sums + (self.intercepts << self.intercept_shift)
 
     def decide(
         self,
@@ -437,7 +366,7 @@ class FixedMachine:
         held, codes = np.abs(nearest - wanted) > words.step * 0.5001, self.encode(X)
 
         def count(chunk: Ints) -> Ints:
-            dots = self._dots(self.feature_words(chunk))
+            dots = self.scoring.dots(self.feature_words(chunk))
             return self.kernel.saturates(dots, self.rounding).sum(axis=1)
 
         kernels = in_chunks(count, codes, cells_per_row=self.n_vectors)
@@ -459,9 +388,6 @@ class FixedMachine:
         """Shape (n, n_classes), in the order of `classes`."""
         return self.probabilities_of(self._decisions(X, groups)[1])
 
-    def save(self, path: PathLike) -> Path:
-        return save(self, path)
-
     def _decisions(self, X: Any, groups: Any) -> tuple[Ints, Ints]:
         codes = self.encode(X)
         sequences = sequences_for(self.integration, groups, len(codes))
@@ -478,63 +404,19 @@ class FixedMachine:
         """The width and the LSB of a score or, with integration, of one frame's value."""
         if not self.integration or self.decoder.sends_scores:
             return self.score_bits, self.score_scale
-        counts = {"n_scores": self.n_scores, "n_classes": len(self.classes)}
-        terms = self.decoder.values(**counts, score_bits=self.score_bits)
-        return terms.bits, 2.0 ** -(self.decoder.probability_bits or 0)
+        return self.decoded_values.bits, 2.0 ** -(self.decoder.probability_bits or 0)
 
     def _scores(self, codes: Ints, *, with_nearest: bool) -> tuple[Ints, Ints | None]:
         def columns(chunk: Ints) -> Ints:
             stages = self._kernel_stages(chunk)
-            scores = self.weigh(stages["kernels"])
+            scores = self.scoring.weigh(stages["kernels"])
             return np.c_[scores, stages["distances"].min(axis=1)] if with_nearest else scores
 
         table = in_chunks(columns, codes, cells_per_row=self.n_vectors)
         return (table[:, :-1], table[:, -1]) if with_nearest else (table, None)
 
-    def _dots(self, codes: Ints) -> Ints:
-        vectors = self._vector_levels
-        return (codes.astype(vectors.dtype) @ vectors.T).astype(np.int64)
-
     def _kernel_stages(self, codes: Ints) -> dict[str, Ints]:
         stages = {}
         for stage in self.input_stages.values():
             stages[stage.stage] = codes = stage(codes)
-        stages["dots"] = arguments = self._dots(codes)
-        if self.norms is not None:
-            left, right = self.kernel.input_shift, self.kernel.vector_shift
-            arguments = (self.norms << 2 * right) - (arguments << left + right + 1)
-            arguments += (codes**2).sum(axis=1, keepdims=True) << 2 * left
-            # Only a damaged memory, where a norm and its vector disagree, makes one negative.
-            stages["distances"] = np.maximum(arguments, 0, out=arguments)
-        stages["kernels"] = self._kernel_of(self.kernel.scaler.operands(arguments))
-        return stages
-
-    def _kernel_of(self, operands: Ints) -> Ints:
-        if self.kernel.scaler.operand_bits > _MAX_TABULATED_BITS:
-            return self.kernel.of_operands(operands, self.rounding)
-        return self._kernel_by_operand[operands]
-
-    @property
-    def _extreme_pairs(self) -> list[tuple[int, int]]:
-        """Each end of an input's words, with each end of a vector's levels."""
-        levels = self.vector_format.levels(np.array(word_range(self.vector_format.bits))).tolist()
-        return [(word, level) for word in word_range(self.input_format.bits) for level in levels]
-
-    @cached_property
-    def _vector_levels(self) -> np.ndarray:
-        return self.vector_format.levels(self.vectors).astype(exact_dtype(self.dot_bits))
-
-    @cached_property
-    def _exact_weights(self) -> np.ndarray:
-        return self.weight_levels.astype(exact_dtype(self.sum_bits))
-
-    @cached_property
-    def _kernel_by_operand(self) -> Ints:
-        """The kernel function tabulated for speed. Negative operands index from the end."""
-        scaler = self.kernel.scaler
-        low, high = word_range(scaler.operand_bits, signed=scaler.signed)
-        return np.roll(self.kernel.of_operands(np.arange(low, high + 1), self.rounding), low)
-
-
-def norms_of(vectors: Ints, vector_format: Format) -> Ints:
-    return (vector_format.levels(vectors) ** 2).sum(axis=1)
+        return stages | self.scoring.kernel_stages(codes)

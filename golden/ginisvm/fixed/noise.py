@@ -11,7 +11,8 @@ from ..support.checks import check_choice, check_range
 from ..support.errors import InputError
 from .formats import Format
 from .integers import saturate, word_range
-from .machine import FixedMachine, norms_of
+from .machine import FixedMachine
+from .scoring import norms_of
 
 GUARD_BITS = 3
 

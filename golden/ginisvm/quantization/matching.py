@@ -54,7 +54,7 @@ def quantize_like(
         rounder = FeedbackRounder(machine, features, like=built, vectors=_fitting(machine, built))
         count = None if built.destinations is None else built.weights_per_vector
         fixed = rounder(built_widths(built), rounding=built.rounding, weights_per_vector=count)
-        intercepts = (fixed.intercepts << fixed.intercept_shift) * fixed.score_scale
+        intercepts = fixed.real_intercepts
     fixed = padded(fixed, built.n_vectors)
     if fixed.destinations is None:
         fixed = packed(fixed, built.weights_per_vector)
@@ -108,8 +108,7 @@ def projected_like(
             seed=seed,
             progress=progress,
         )
-        intercepts = (fixed.intercepts << fixed.intercept_shift) * fixed.score_scale
-        fixed = _as_wide(padded(fixed, built.n_vectors), intercepts, built.score_bits)
+        fixed = _as_wide(padded(fixed, built.n_vectors), fixed.real_intercepts, built.score_bits)
     check_shape(fixed, shape_of(built))
     return fixed
 

@@ -10,7 +10,8 @@ from ..fixed.formats import Format
 from ..fixed.integers import word_range
 from ..fixed.kernels import FixedKernel
 from ..fixed.limits import check_hardware_size
-from ..fixed.machine import FixedMachine, norms_of
+from ..fixed.machine import FixedMachine
+from ..fixed.scoring import norms_of
 from ..inputs import InputSteps
 from ..machine import KernelMachine
 from ..support.arrays import Floats, Ints

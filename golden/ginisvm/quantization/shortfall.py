@@ -87,14 +87,14 @@ def _least_precise(validation: Validation, widths: Widths) -> str:
     weights, kernel = hardware_scores(machine)[0], machine.kernel
     features, codes = fixed.inputs(rows), fixed.encode(rows)
     vectors = machine.vectors + fixed.inputs.offset
-    inputs, stored = fixed.input_format.values(codes), fixed.vector_format.values(fixed.vectors)
+    inputs, stored = fixed.input_format.values(codes), fixed.real_vectors
     exact = kernel(features, vectors)
     computed = fixed.kernel_values(codes) * fixed.kernel.scale
     errors = {
         "input_bits": (kernel(inputs, vectors) - exact) @ weights.T,
         "vector_bits": (kernel(features, stored) - exact) @ weights.T,
         "kernel_bits": (computed - kernel(inputs, stored)) @ weights.T,
-        "weight_bits": exact @ (fixed.weight_levels * fixed.weight_format.scale - weights).T,
+        "weight_bits": exact @ (fixed.real_weights - weights).T,
     }
     return max(errors, key=lambda name: float(np.median(np.abs(errors[name]))))
 

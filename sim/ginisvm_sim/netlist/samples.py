@@ -19,10 +19,7 @@ def telling_codes(fixed: FixedMachine, X: Any, count: int) -> Ints:
     few are samples whose label one of those decides.
     """
     rng = np.random.default_rng(0)
-    if X is None:
-        rows = fixed.codes_near(fixed.vector_format.values(fixed.vectors))
-    else:
-        rows = fixed.encode(X)
+    rows = fixed.codes_near(fixed.real_vectors) if X is None else fixed.encode(X)
     rows = rows[rng.permutation(len(rows))[:_CANDIDATES]]
     first, second = rows[rng.integers(len(rows), size=(2, _CANDIDATES))]
     blends = np.rint(first + (second - first) * rng.random((_CANDIDATES, 1))).astype(np.int64)

@@ -50,7 +50,7 @@ def test_weights_without_zeros_stay_dense():
 def test_damaged_destinations_may_meet_or_lead_nowhere_and_nothing_overflows():
     fixed = random_fixed(n_vectors=4, n_classes=5, weights_per_vector=4)
     meeting = replace(fixed, weights=np.full((4, 4), -32), destinations=np.full((4, 4), 2))
-    worst = meeting.weigh(np.full((1, 4), fixed.kernel.max_value))[0]
+    worst = meeting.scoring.weigh(np.full((1, 4), fixed.kernel.max_value))[0]
     sums = worst - (fixed.intercepts << fixed.intercept_shift)
     assert sums.tolist() == [0, 0, -16 * 32 * 255, 0, 0] and sums[2] >= -(2 ** (fixed.sum_bits - 1))
     assert not replace(fixed, destinations=np.full((4, 4), 7)).weight_levels.any()

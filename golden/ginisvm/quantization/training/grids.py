@@ -140,8 +140,8 @@ class Damage:
     ) -> Self:
         damaged = under_noise(noise, clean, rows, seed)
         noisy, stretch = damaged.machine, clean.weight_format.scale / grids.weights.scale
-        vectors = noisy.vector_format.values(noisy.vectors) - grids.vectors.values(clean.vectors)
-        weights = noisy.weight_levels * noisy.weight_format.scale / stretch
+        vectors = noisy.real_vectors - grids.vectors.values(clean.vectors)
+        weights = noisy.real_weights / stretch
         words = noisy.feature_words(damaged.codes) - clean.feature_words(clean.encode(rows))
         features = words * grids.inputs.step
         impulses, unit = damaged.impulses, clean.score_scale / stretch
