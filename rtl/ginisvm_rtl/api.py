@@ -19,7 +19,7 @@ from .boards.board import Board
 from .boards.budgets import budgeted_folding
 from .boards.catalog import find_board
 from .boards.fitting import adapt_folding, fit_folding
-from .datapath.core import Core
+from .datapath.core import Core, check_design
 from .folding import Folding
 from .links.axi.axi_core import AxiCore
 from .links.axi.export import exported_files
@@ -41,7 +41,6 @@ def to_verilog(
     `name` is the top module's. `writable` and `score_output` add ports, as they do to a `Core`.
     """
     check_module_name(name)
-    _check_design(fixed, folding)
     core = Core(fixed, folding=folding, writable=writable, score_output=score_output)
     return core_verilog(core, name=name, progress=progress)
 
@@ -58,7 +57,7 @@ def estimate(
     Without `folding`, this is the fastest design that fits. If none does, it is the smallest:
     `fits` is then false, and `require_fit()` raises an `InputError` that says what to change.
     """
-    _check_design(fixed, folding)
+    check_design(fixed, folding)
     board = _board(board)
     if folding is None:
         folding = fit_folding(fixed, board, writable=writable, must_fit=False)
@@ -89,7 +88,7 @@ def export(
     `dsps` DSP blocks. Returns the paths of the files.
     """
     check_module_name(name)
-    _check_design(fixed, folding)
+    check_design(fixed, folding)
     check_range("samples", samples, 1, 100_000)
     board = None if board is None else _board(board)
     folding = budgeted_folding(fixed, folding, board=board, dsps=dsps, writable=writable)
@@ -116,12 +115,3 @@ def _board(board: PathLike | Board) -> Board:
     if not isinstance(board, str | os.PathLike | Board):
         raise InputError(f"board is a board's name or a TOML file, not {type(board).__name__}")
     return find_board(board)
-
-
-def _check_design(fixed: object, folding: object) -> None:
-    if not isinstance(fixed, FixedMachine):
-        raise InputError(
-            f"fixed must be a quantized model, not {type(fixed).__name__}: use ginisvm.quantize"
-        )
-    if not isinstance(folding, Folding | None):
-        raise InputError(f"folding is written like Folding(lanes=8), not {folding!r}")

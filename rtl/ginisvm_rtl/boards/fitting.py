@@ -65,19 +65,14 @@ def smallest_folding(
 
 
 def adapt_folding(
-    fixed: FixedMachine,
-    folding: Folding | None,
-    board: Board,
-    *,
-    writable: bool = False,
-    must_fit: bool = True,
+    fixed: FixedMachine, folding: Folding | None, board: Board, *, writable: bool = False
 ) -> Folding:
     """The same lanes, built as is cheapest on `board`. Without a folding, the fastest that fits.
 
     One that already sets `in_luts` or `direct_reads` is left as it is.
     """
     if folding is None:
-        return fit_folding(fixed, board, writable=writable, must_fit=must_fit)
+        return fit_folding(fixed, board, writable=writable)
     if folding.in_luts or folding.direct_reads:
         return folding
     return _cheapest(fixed, folding, board, writable)[1]

@@ -70,10 +70,7 @@ class Core(wiring.Component):
         score_injection: bool = False,
         score_output: bool = False,
     ) -> None:
-        if not isinstance(fixed, FixedMachine):
-            raise InputError(f"a core is built from a quantized model, not {type(fixed).__name__}")
-        if not isinstance(folding, Folding | None):
-            raise InputError(f"folding is written like Folding(lanes=8), not {folding!r}")
+        check_design(fixed, folding)
         self.fixed = fixed
         self.folding = folding or Folding()
         self.schedule = schedule = Schedule.of(fixed, self.folding)
@@ -247,6 +244,15 @@ class Core(wiring.Component):
                 Signal(probed.p.shape().size, name=f"probe_{name}").eq(probed.p),
                 Signal(name=f"probe_{name}_valid").eq(probed.valid),
             ]
+
+
+def check_design(fixed: object, folding: object) -> None:
+    if not isinstance(fixed, FixedMachine):
+        raise InputError(
+            f"fixed must be a quantized model, not {type(fixed).__name__}: use ginisvm.quantize"
+        )
+    if not isinstance(folding, Folding | None):
+        raise InputError(f"folding is written like Folding(lanes=8), not {folding!r}")
 
 
 def answer_bits(fixed: FixedMachine) -> int:

@@ -43,6 +43,10 @@ class Config:
         """`fixed.registers`. They may change in any cycle, and they outlast a reset."""
         return {name: _register(name, r.word, r.bits) for name, r in self.fixed.registers.items()}
 
+    def may_be_empty(self, slot: int) -> bool:
+        """Whether the last group of vectors has none in that slot."""
+        return slot > (self.fixed.n_vectors - 1) % self.schedule.vectors
+
     def memory_cells(self, name: str, width: int, depth: int, readers: int = 1) -> Cells:
         """One of the model's memories, with its address counter and the registers beside it."""
         direct = reads_directly(depth, direct=self.schedule.direct_reads)
@@ -119,7 +123,7 @@ class DecoderUnit(Stage):
 
     def __init__(self, config: Config, **members: wiring.Member) -> None:
         fixed = config.fixed
-        self.n_values, value = decoded_values(fixed)
+        self.n_values, value = fixed.decoded_values.length, word_shape(fixed.decoded_values)
         scores, answers = score_stream(fixed), answer_stream(fixed, value)
         super().__init__(config, i=In(scores), o=Out(answers), **members)
         self.probes["scores"] = self.i
@@ -145,14 +149,6 @@ def score_stream(fixed: FixedMachine) -> stream.Signature:
 
 def answer_stream(fixed: FixedMachine, value: Shape) -> stream.Signature:
     return flow(value=value, label=range(max(len(fixed.classes), 2)))
-
-
-def decoded_values(fixed: FixedMachine) -> tuple[int, Shape]:
-    """How many values the decoder makes of a sample, and their shape."""
-    length, bits, is_signed = fixed.decoder.values(
-        n_scores=fixed.n_scores, n_classes=len(fixed.classes), score_bits=fixed.score_bits
-    )
-    return length, Shape(bits, is_signed)
 
 
 def dot_product_cells(

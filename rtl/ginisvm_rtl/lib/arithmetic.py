@@ -36,6 +36,17 @@ def accumulated(total: Value, term: Value, *, anew: Value) -> Value:
     return Mux(anew, term, total + term)
 
 
+def accumulator_ring(
+    m: Module, term: Value, count: int, shape: Shape, name: str, *, adding: Value, anew: Value
+) -> list[Signal]:
+    """`count` sums that circle past one adder, which spares a multiplexer. The newest is last."""
+    ring = [Signal(shape, name=f"{name}_{index}", reset_less=True) for index in range(count)]
+    with m.If(adding):
+        successors = [*ring[1:], accumulated(ring[0], term, anew=anew)]
+        m.d.sync += [old.eq(new) for old, new in zip(ring, successors, strict=True)]
+    return ring
+
+
 def dot_latency(count: int, a_bits: int, b_bits: int, *, in_luts: bool) -> int:
     if in_luts:
         return shift_add_latency(count, min(a_bits, b_bits))

@@ -1,7 +1,5 @@
 """What every link offers beside the samples: the model's identity, its registers, and loading."""
 
-from functools import cached_property
-
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -9,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ginisvm.support.errors import InputError
 
 from ..datapath.core import Core
-from ..host.images import Image, memory_images
+from ..host.images import Image
 from ..host.loading import IDENTITY_BITS, NO_IDENTITY, BuiltShape, identity_of
 
 MOST_REGISTER_BITS = 32
@@ -57,9 +55,9 @@ class Control(wiring.Component):
             members["finish"] = In(stream.Signature(IDENTITY_BITS, always_ready=True))
         super().__init__(members)
 
-    @cached_property
+    @property
     def images(self) -> dict[str, Image]:
-        return memory_images(self._core.fixed, self._core.schedule)
+        return self._core.store.images
 
     def has_row(self, memory: Value, row: Value) -> Value:
         images = enumerate(self.images.values())

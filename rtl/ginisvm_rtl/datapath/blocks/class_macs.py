@@ -10,16 +10,12 @@ from ginisvm.support.arrays import Ints
 from ...families.family import Family
 from ...folding import Schedule
 from ...lib import cells
-from ...lib.arithmetic import accumulated, dot_latency, dot_products, level
+from ...lib.arithmetic import accumulated, accumulator_ring, dot_latency, dot_products, level
 from ...lib.cells import Cells, Ram
 from ...lib.cover import cover
 from ...lib.memory import READ_LATENCY, ram, read_port, read_row
 from ...lib.pipeline import burst, counter, delayed_flag, flow, registered
-from ..stage import (
-    Config,
-    Stage,
-    dot_product_cells,
-)
+from ..stage import Config, Stage, dot_product_cells
 from .kernel_functions import by_trying, kernel_stream
 
 
@@ -31,17 +27,14 @@ def weight_row(bits: int, schedule: Schedule) -> data.ArrayLayout:
     return data.ArrayLayout(data.ArrayLayout(bits, schedule.class_lanes), schedule.vectors)
 
 
-def held_kernels(
-    m: Module, fixed: FixedMachine, schedule: Schedule, i: stream.Interface
-) -> list[Value]:
+def held_kernels(m: Module, config: Config, i: stream.Interface) -> list[Value]:
     """A group's kernel values, held for its steps and in time with their weights."""
     kernels: list[Value] = []
     for slot, value in enumerate(i.p.values):
         held = Signal.like(value, name=f"held_{slot}", reset_less=True)
         # One-bit weights have no zero, so an empty slot of the last group is silenced here.
-        may_be_empty = slot > (fixed.n_vectors - 1) % schedule.vectors
         with m.If(i.valid):
-            m.d.sync += held.eq(Mux(i.p.last, 0, value) if may_be_empty else value)
+            m.d.sync += held.eq(Mux(i.p.last, 0, value) if config.may_be_empty(slot) else value)
         kernels.append(registered(m, held, f"kernel_{slot}"))
     return kernels
 
@@ -56,8 +49,7 @@ def cover_weighing(
         if not kernel.memories:
             operands = kernel.scaler.operands(arguments)
             peak = int(abs(kernel.of_operands(operands, fixed.rounding)).max())
-        terms = fixed.n_vectors if fixed.destinations is None else fixed.weights.size
-        return terms * fixed.weight_format.max_level * peak >= 1 << len(total) - 2
+        return fixed.greatest_weight_sum * peak >= 1 << len(total) - 2
 
     cover(
         m,
@@ -161,8 +153,9 @@ class ClassMacs(Stage):
             self._accumulate_in_ram(m, *terms, stepping=stepping, first=first)
             m.d.comb += self.o.p.last.eq(complete)
         else:
+            count, shape = s.class_steps, signed(self.fixed.sum_bits)
             rings = [
-                self._accumulate(m, lane, term, adding=adding, first=first)
+                accumulator_ring(m, term, count, shape, f"sum_{lane}", adding=adding, anew=first)
                 for lane, term in enumerate(terms)
             ]
             sums = [ring[step] for step in range(s.class_steps) for ring in rings]
@@ -173,7 +166,7 @@ class ClassMacs(Stage):
     def _weigh(self, m: Module) -> list[Value]:
         """For each lane, the group's kernel values times one class's weights."""
         s, row = self.schedule, self._row_layout(self.weights.data)
-        kernels = held_kernels(m, self.fixed, s, self.i)
+        kernels = held_kernels(m, self.config, self.i)
         sums = [
             [
                 (kernel, level(weights[lane], self.fixed.weight_format))
@@ -182,19 +175,6 @@ class ClassMacs(Stage):
             for lane in range(s.class_lanes)
         ]
         return dot_products(m, sums, "term", in_luts=self.in_luts)
-
-    def _accumulate(
-        self, m: Module, lane: int, term: Value, *, adding: Value, first: Value
-    ) -> list[Signal]:
-        """A lane's sums circle past its one adder, which spares a multiplexer."""
-        ring = [
-            Signal(signed(self.fixed.sum_bits), name=f"sum_{lane}_{step}", reset_less=True)
-            for step in range(self.schedule.class_steps)
-        ]
-        with m.If(adding):
-            successors = [*ring[1:], accumulated(ring[0], term, anew=first)]
-            m.d.sync += [old.eq(new) for old, new in zip(ring, successors, strict=True)]
-        return ring
 
     def _accumulate_in_ram(self, m: Module, term: Value, *, stepping: Value, first: Value) -> None:
         """In the last group the sums leave the one adder in order, and so need no queue."""

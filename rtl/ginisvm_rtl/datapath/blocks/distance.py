@@ -16,12 +16,7 @@ from ...lib.cells import Cells
 from ...lib.cover import cover
 from ...lib.memory import READ_LATENCY, read_port
 from ...lib.pipeline import counter, delayed, flow, pass_flags, registered
-from ..stage import (
-    Config,
-    Stage,
-    dot_product_cells,
-    feature_stream,
-)
+from ..stage import Config, Stage, dot_product_cells, feature_stream
 from .input_norm import MAX_TABULATED_BITS, InputNorm
 from .lanes import dot_stream, fills, lanes_latency, multiply_latency
 

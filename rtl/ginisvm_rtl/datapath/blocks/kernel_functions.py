@@ -21,11 +21,7 @@ from ...lib.cells import Cells
 from ...lib.cover import Possible, cover, cover_half
 from ...lib.memory import READ_LATENCY, read_port
 from ...lib.pipeline import delayed, delayed_flag, flow, pass_flags, registered
-from ..stage import (
-    Config,
-    Stage,
-    dot_product_cells,
-)
+from ..stage import Config, Stage, dot_product_cells
 from .distance import distance_stream
 from .lanes import dot_stream, fills
 from .scaler import scaled, scaler_cells, scaler_latency

@@ -18,11 +18,7 @@ from ...lib.cells import Cells
 from ...lib.cover import cover
 from ...lib.memory import READ_LATENCY, read_port
 from ...lib.pipeline import counter, delayed, delayed_flag, flow
-from ..stage import (
-    Config,
-    Stage,
-    dot_product_cells,
-)
+from ..stage import Config, Stage, dot_product_cells
 from .input_norm import least_norm_latency
 from .sequencer import STEP
 
@@ -32,9 +28,8 @@ def dot_stream(fixed: FixedMachine, schedule: Schedule) -> stream.Signature:
 
 
 def fills(config: Config, group: stream.Interface, slot: int) -> Value:
-    """Whether `group` carries a vector's value in `slot`. The last group may be partly empty."""
-    may_be_empty = slot > (config.fixed.n_vectors - 1) % config.schedule.vectors
-    return group.valid & ~group.p.last if may_be_empty else group.valid
+    """Whether `group` carries a vector's value in `slot`."""
+    return group.valid & ~group.p.last if config.may_be_empty(slot) else group.valid
 
 
 def lanes_latency(config: Config) -> int:

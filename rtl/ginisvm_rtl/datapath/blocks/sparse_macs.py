@@ -15,11 +15,7 @@ from ...lib.cells import Cells, Ram
 from ...lib.cover import Possible, cover
 from ...lib.memory import READ_LATENCY, ram, read_port, read_row, reads_directly
 from ...lib.pipeline import burst, counter, delayed, delayed_flag, registered
-from ..stage import (
-    Config,
-    Stage,
-    dot_product_cells,
-)
+from ..stage import Config, Stage, dot_product_cells
 from .class_macs import cover_weighing, held_kernels, sum_stream, weighing_cells, weight_row
 from .kernel_functions import kernel_stream
 
@@ -201,7 +197,7 @@ class SparseMacs(Stage):
 
     def _weigh(self, m: Module) -> list[Value]:
         """Each kernel value of the group times each of its weights in this step."""
-        kernels = held_kernels(m, self.fixed, self.schedule, self.i)
+        kernels = held_kernels(m, self.config, self.i)
         products = [
             [(kernel, level(weight, self.fixed.weight_format))]
             for kernel, weights in zip(kernels, self._weight_row(self.weights.data), strict=True)

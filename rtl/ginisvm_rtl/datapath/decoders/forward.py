@@ -9,7 +9,7 @@ M² scores → RAM → a row → water-filling → P_ij → × α_j → Σ over 
 from typing import cast
 
 from amaranth import Module, Mux, Signal, Value, signed, unsigned
-from amaranth.lib import stream
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ginisvm.decoders.forward import STATE_BITS, first_beliefs
@@ -17,14 +17,14 @@ from ginisvm.fixed.decoders.transitions import FixedTransitions
 
 from ...families.family import Family
 from ...lib import cells
-from ...lib.arithmetic import accumulated, product, product_latency
+from ...lib.arithmetic import accumulator_ring, product, product_latency
 from ...lib.cells import Cells, Ram
-from ...lib.cover import cover, resetting
 from ...lib.memory import READ_LATENCY, ram, read_row
 from ...lib.pipeline import burst, counter, delayed_flag, registered
 from ..blocks.framer import FRAME_FLAGS
-from ..stage import Config, DecoderUnit, Stage, answer_stream, decoded_values, dot_product_cells
+from ..stage import Config, DecoderUnit, Stage, answer_stream, dot_product_cells, word_shape
 from .argmax import Argmax
+from .integrator import cover_sequences
 from .water_filling import WaterFillingUnit
 
 _BELIEF = unsigned(STATE_BITS + 1)
@@ -114,7 +114,7 @@ class ForwardUnit(Stage):
         self._argmax = Argmax(_BELIEF, self._count, "ranked_beliefs")
         super().__init__(
             config,
-            i=In(answer_stream(fixed, decoded_values(fixed)[1])),
+            i=In(answer_stream(fixed, word_shape(fixed.decoded_values))),
             flags=In(stream.Signature(FRAME_FLAGS)),
             o=Out(answer_stream(fixed, _BELIEF)),
         )
@@ -125,17 +125,14 @@ class ForwardUnit(Stage):
 
     @classmethod
     def resources(cls, config: Config, family: Family) -> Cells:
-        count, bits = (
-            len(config.fixed.classes),
-            _BELIEF.width + decoded_values(config.fixed)[1].width,
-        )
+        count, bits = len(config.fixed.classes), _BELIEF.width + config.fixed.decoded_values.bits
         used = cells.accumulator(bits) + cells.adder(bits) + cells.counter(count) * 2
         used += Cells(gates=_BELIEF.width + 20, registers=(count - 1) * (bits + _BELIEF.width) + 45)
         return used + Argmax.resources(_BELIEF.width, count, "ranked_beliefs")
 
     @classmethod
     def multipliers(cls, config: Config, family: Family, *, in_luts: bool) -> Cells:
-        bits = decoded_values(config.fixed)[1].width
+        bits = config.fixed.decoded_values.bits
         return dot_product_cells(1, 1, bits, _BELIEF.width, family, in_luts)
 
     def elaborate(self, platform: object) -> Module:
@@ -155,7 +152,11 @@ class ForwardUnit(Stage):
         with m.If(~in_row):
             m.d.sync += weight.eq(beliefs[0])
         term = product(m, registered(m, i.p.value, "share"), weight, "term", in_luts=self.in_luts)
-        total = self._sum(m, term, later(i.valid, 0, "adding"), later(row == 0, 0, "first_row"))
+        adding, first_row = later(i.valid, 0, "adding"), later(row == 0, 0, "first_row")
+        shape = unsigned(_BELIEF.width + self._bits)
+        *_, total = accumulator_ring(
+            m, term, self._count, shape, "sum", adding=adding, anew=first_row
+        )
         # Each class takes over the fraction of the one before. None is left after the last.
         carried, summed = Signal.like(total, name="carried"), later(i.valid & last_row, 1, "summed")
         m.d.sync += carried.eq(Mux(summed, total + carried[: self._bits], 0))
@@ -185,20 +186,8 @@ class ForwardUnit(Stage):
         self._cover(m, flags, done)
         return m
 
-    def _sum(self, m: Module, term: Value, adding: Value, anew: Value) -> Signal:
-        """Each class's sum of terms so far, a cycle after its latest."""
-        width = _BELIEF.width + self._bits
-        ring = [Signal(width, name=f"sum_{k}", reset_less=True) for k in range(self._count)]
-        with m.If(adding):
-            successors = [*ring[1:], accumulated(ring[0], term, anew=anew)]
-            m.d.sync += [old.eq(new) for old, new in zip(ring, successors, strict=True)]
-        return ring[-1]
-
-    def _cover(self, m: Module, flags: Value, done: Value) -> None:
+    def _cover(self, m: Module, flags: data.View, done: Value) -> None:
         inside = Signal()
         with m.If(done):
             m.d.sync += inside.eq(~flags.user)
-        cover(m, "a sequence of one frame", done & flags.user & ~inside, traffic=True)
-        cover(m, "a sequence of several frames", done & inside, traffic=True)
-        cover(m, "a bad frame inside a sequence", done & inside & flags.bad_frame, traffic=True)
-        cover(m, "a reset inside a sequence", inside & resetting(), traffic=True)
+        cover_sequences(m, flags, done, inside=inside)

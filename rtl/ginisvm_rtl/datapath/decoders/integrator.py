@@ -8,7 +8,7 @@ around it, are thus the same with and without sequences.
 from functools import partial
 from typing import cast
 
-from amaranth import Module, Mux, Shape, Signal, Value, signed
+from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
@@ -16,17 +16,12 @@ from ginisvm.decoders.integration import THRESHOLD_BITS, Integration
 
 from ...families.family import Family
 from ...lib import cells
-from ...lib.arithmetic import accumulated
+from ...lib.arithmetic import accumulator_ring
 from ...lib.cells import Cells
 from ...lib.cover import cover, resetting
 from ...lib.pipeline import delayed, delayed_flag, pass_flags, registered
 from ..blocks.framer import FRAME_FLAGS
-from ..stage import (
-    Config,
-    Stage,
-    answer_stream,
-    decoded_values,
-)
+from ..stage import Config, Stage, answer_stream, word_shape
 from .argmax import Argmax
 
 _TO_SUM = 2
@@ -42,13 +37,18 @@ def frame_counts(m: Module, flags: data.View, frame_ends: Value, most: int) -> V
     with m.Elif(frame_ends & counts):
         m.d.sync += [frames.eq(frames + 1), full.eq(frames == most - 1)]
 
-    point, inside = partial(cover, m, traffic=True), frames.any() | full
+    cover_sequences(m, flags, frame_ends, inside=frames.any() | full)
+    cover(m, "a frame beyond the limit on length", frame_ends & full, traffic=True)
+    return counts
+
+
+def cover_sequences(m: Module, flags: data.View, frame_ends: Value, *, inside: Value) -> None:
+    """`inside`: an earlier frame has begun the sequence."""
+    point = partial(cover, m, traffic=True)
     point("a sequence of one frame", frame_ends & flags.user & ~inside)
     point("a sequence of several frames", frame_ends & inside)
     point("a bad frame inside a sequence", frame_ends & inside & flags.bad_frame)
     point("a reset inside a sequence", inside & resetting())
-    point("a frame beyond the limit on length", frame_ends & full)
-    return counts
 
 
 class Integrator(Stage):
@@ -65,8 +65,8 @@ class Integrator(Stage):
     def __init__(self, config: Config) -> None:
         fixed = config.fixed
         self._integration = cast(Integration, fixed.integration)
-        self._count, term = decoded_values(fixed)
-        self._shape = Shape(fixed.values.bits, fixed.values.signed)
+        self._count, term = fixed.decoded_values.length, word_shape(fixed.decoded_values)
+        self._shape = word_shape(fixed.values)
         self._argmax = None
         if self._count > 1 and self._integration.threshold is None:
             self._argmax = Argmax(self._shape, self._count, "ranked_sums")
@@ -100,10 +100,7 @@ class Integrator(Stage):
         with m.If(added):
             m.d.sync += fresh.eq(ends_sequence)
         term = registered(m, Mux(counts, self.i.p.value, 0), "term")
-        ring = [Signal(self._shape, name=f"sum_{k}", reset_less=True) for k in range(self._count)]
-        with m.If(adding):
-            successors = [*ring[1:], accumulated(ring[0], term, anew=fresh)]
-            m.d.sync += [old.eq(new) for old, new in zip(ring, successors, strict=True)]
+        ring = accumulator_ring(m, term, self._count, self._shape, "sum", adding=adding, anew=fresh)
 
         if self._argmax:
             m.submodules.argmax = argmax = self._argmax

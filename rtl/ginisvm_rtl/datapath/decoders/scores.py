@@ -12,10 +12,7 @@ from ...families.family import Family
 from ...lib.cells import Cells
 from ...lib.cover import cover
 from ...lib.pipeline import pass_flags, registered
-from ..stage import (
-    Config,
-    DecoderUnit,
-)
+from ..stage import Config, DecoderUnit
 from .argmax import Argmax
 
 

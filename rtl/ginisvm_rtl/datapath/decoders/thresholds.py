@@ -26,7 +26,7 @@ from ...lib.pipeline import counter, delayed, delayed_flag, flow, pass_flags, re
 from ..blocks.distance import distance_stream
 from ..blocks.framer import FRAME_FLAGS
 from ..blocks.lanes import fills
-from ..stage import Config, Stage, answer_stream, score_stream
+from ..stage import Config, Stage, answer_stream, score_stream, word_shape
 from .argmax import Argmax
 from .integrator import frame_counts
 
@@ -66,7 +66,7 @@ class Nearness(Stage):
         shift, within = _thresholds(self.fixed).distances.shift, []
         for slot, distance in enumerate(self.i.p.values):
             beyond = (distance[shift:] + limit)[-1]
-            may_be_empty = slot > (self.fixed.n_vectors - 1) % self.schedule.vectors
+            may_be_empty = self.config.may_be_empty(slot)
             within.append(registered(m, ~beyond & ~(last & may_be_empty), f"within_{slot}"))
             on_it = fills(self.config, self.i, slot) & (distance[shift:] == ~limit)
             cover(m, "a distance exactly at the limit", on_it)
@@ -106,7 +106,7 @@ class Leads(Stage):
         passed = score_stream(fixed)
         if fixed.integration:
             members["flags"] = In(stream.Signature(FRAME_FLAGS))
-            passed = answer_stream(fixed, _value_shape(fixed))
+            passed = answer_stream(fixed, word_shape(fixed.values))
         super().__init__(config, i=In(passed), o=Out(passed), **members)
 
     @staticmethod
@@ -257,9 +257,9 @@ class Relabel(Stage):
         self.latency = self._wait(fixed)
         super().__init__(
             config,
-            i=In(answer_stream(fixed, _value_shape(fixed))),
+            i=In(answer_stream(fixed, word_shape(fixed.values))),
             decision=In(stream.Signature(label)),
-            o=Out(flow(value=_value_shape(fixed), label=label)),
+            o=Out(flow(value=word_shape(fixed.values), label=label)),
         )
 
     @staticmethod
@@ -296,10 +296,6 @@ def _evidence_count(fixed: FixedMachine) -> int:
 
 def _growth_bits(fixed: FixedMachine) -> int:
     return (fixed.integration.max_frames - 1).bit_length() if fixed.integration else 0
-
-
-def _value_shape(fixed: FixedMachine) -> Shape:
-    return Shape(fixed.values.bits, fixed.values.signed)
 
 
 def _label_shape(fixed: FixedMachine) -> Shape:

@@ -25,18 +25,8 @@ from ...lib import cells
 from ...lib.cells import RAM_NAME, Cells, Ram
 from ...lib.cover import cover
 from ...lib.memory import delay_cells, delayed_in_memory
-from ...lib.pipeline import (
-    burst,
-    counter,
-    delayed,
-    delayed_flag,
-    pass_flags,
-    registered,
-)
-from ..stage import (
-    Config,
-    DecoderUnit,
-)
+from ...lib.pipeline import burst, counter, delayed, delayed_flag, pass_flags, registered
+from ..stage import Config, DecoderUnit
 from .argmax import Argmax
 
 _COLUMN_LATENCY = 2  # the ROM's own register, and one after it

@@ -22,11 +22,7 @@ from ...lib.cover import cover
 from ...lib.memory import delay_cells, delayed_in_memory
 from ...lib.pipeline import burst, delayed, delayed_flag, pass_flags, registered
 from ..blocks.scaler import scaled, scaler_cells, scaler_latency
-from ..stage import (
-    Config,
-    DecoderUnit,
-    dot_product_cells,
-)
+from ..stage import Config, DecoderUnit, dot_product_cells
 from .argmax import Argmax
 from .comparator_tree import ComparatorTree
 from .water_level import WaterLevel

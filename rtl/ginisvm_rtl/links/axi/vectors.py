@@ -71,7 +71,7 @@ def _answers(fixed: FixedMachine, codes: Ints) -> tuple[list[bool], list[list[in
 def made_up_codes(fixed: FixedMachine, count: int, seed: int) -> Ints:
     """The two extreme rows, then rows between the model's vectors, where its answers vary."""
     rng = np.random.default_rng(seed)
-    vectors = fixed.vector_format.values(fixed.vectors)
+    vectors = fixed.real_vectors
     first = np.resize(rng.permutation(fixed.n_vectors), count)
     second, share = rng.integers(fixed.n_vectors, size=count), rng.uniform(0, 0.5, (count, 1))
     blends = fixed.codes_near((1 - share) * vectors[first] + share * vectors[second])

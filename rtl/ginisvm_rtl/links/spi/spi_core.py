@@ -65,7 +65,7 @@ class SpiLink(Link):
         return {DRIVER: c_driver(framed, self.bits_per_second)}
 
 
-def c_driver(framed: FramedCore, max_hz: int, name: str = "ginisvm") -> str:
+def c_driver(framed: FramedCore, max_hz: int) -> str:
     fixed = framed.core.fixed
     hello = protocol.hello()
     sample = protocol.sample([0] * fixed.n_inputs, fixed.word_bits, framed.about)
@@ -74,7 +74,7 @@ def c_driver(framed: FramedCore, max_hz: int, name: str = "ginisvm") -> str:
         str(__package__),
         "driver.h",
         fixed,
-        name,
+        DRIVER.removesuffix(".h"),
         frames=frames,
         protocol=protocol,
         about=framed.about,
