@@ -54,6 +54,7 @@ def budgeted_folding(
     """
     if dsps is not None:
         check_range("dsps", dsps, 0, _MOST_DSPS)
+    fixed = replace(fixed, inputs=replace(fixed.inputs, front_end=None))  # the block holds none
     if board is not None:
         board = _Inferring.of(board, min(board.chip.dsps, _MOST_DSPS if dsps is None else dsps))
         folding = adapt_folding(fixed, folding, board, writable=writable)

@@ -10,6 +10,7 @@ from ginisvm.support.errors import InputError
 from ..datapath.core import Core
 from ..datapath.stage import Config
 from ..datapath.units import deciding_stages
+from ..families.family import Family
 from ..families.placement import place
 from ..folding import Folding, Schedule
 from ..lib.cells import UNTIMED, Cells
@@ -81,9 +82,7 @@ def estimate(
 ) -> Estimate:
     schedule, family = Schedule.of(fixed, folding), board.chip.family
     config = Config(fixed, schedule, writable)
-    parts = uart_core_resources(config, family)
-    if front_end := fixed.inputs.front_end:
-        parts["front end"] = StandaloneCore.resources(fixed, front_end)
+    parts = design_resources(config, family)
     for group, multipliers in Core.multipliers(config, family, folding.in_luts).items():
         if (part := "decoder" if group == "gain" else group) in parts:
             parts[part] += multipliers
@@ -102,6 +101,14 @@ def estimate(
         in_block_ram=placement.in_block_ram,
         brams_wanted=placement.brams_wanted,
     )
+
+
+def design_resources(config: Config, family: Family) -> dict[str, Cells]:
+    """By part, all that a bitstream holds but the core's multipliers."""
+    parts = uart_core_resources(config, family)
+    if front_end := config.fixed.inputs.front_end:
+        parts["front end"] = StandaloneCore.resources(config.fixed, front_end)
+    return parts
 
 
 def least_cycles(fixed: FixedMachine) -> int:

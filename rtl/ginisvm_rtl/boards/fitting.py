@@ -11,9 +11,8 @@ from ..datapath.core import Core
 from ..datapath.stage import Config
 from ..families.placement import place
 from ..folding import MAX_LANES, MULTIPLIER_GROUPS, Folding, Schedule
-from ..links.uart.resources import uart_core_resources
 from .board import Board
-from .estimation import estimate, least_cycles
+from .estimation import design_resources, estimate, least_cycles
 
 _MOST_VECTORS = 32
 _LEAST_LUTS_A_LANE = 8
@@ -101,6 +100,8 @@ def _cheapest(
     chip, family = board.chip, board.chip.family
     folding = replace(folding, direct_reads=family.direct_reads)
     config = Config(fixed, Schedule.of(fixed, folding), writable)
+    parts = design_resources(config, family).values()
+    free_dsps = chip.dsps - sum(part.dsps for part in parts)
     in_dsps = Core.multipliers(config, family, in_luts=())
     in_logic = Core.multipliers(config, family, in_luts=MULTIPLIER_GROUPS)
     ways = [
@@ -113,9 +114,8 @@ def _cheapest(
     multiplier_luts, in_luts = min(
         (sum(luts), sum(groups, ()))
         for luts, dsps, groups in (zip(*choice, strict=True) for choice in product(*ways))
-        if sum(dsps) <= chip.dsps
+        if sum(dsps) <= free_dsps
     )
-    parts = uart_core_resources(config, family).values()
     placement = place([ram for part in parts for ram in part.rams], chip)
     total = multiplier_luts + sum(map(family.luts, parts)) + placement.luts
     return round(total), replace(folding, in_luts=in_luts)

@@ -8,8 +8,10 @@ from sklearn.svm import SVC
 
 from ginisvm import quantize
 from ginisvm.importers.models import integrate
+from ginisvm.quantization.scaling import taking_frames
 from ginisvm.support.errors import InputError
 from ginisvm_rtl import Core, Folding
+from ginisvm_rtl.boards.budgets import budgeted_folding
 from ginisvm_rtl.boards.catalog import find_board
 from ginisvm_rtl.boards.estimation import estimate
 from ginisvm_rtl.boards.fitting import adapt_folding, fit_folding
@@ -18,12 +20,18 @@ from ginisvm_rtl.datapath.stage import Config
 from ginisvm_rtl.folding import MULTIPLIER_GROUPS
 from ginisvm_rtl.links.uart.resources import uart_core_resources
 from tests.models import random_fixed, random_machine, random_rows
+from tests.signals import front_end
 
 ICEBREAKER, ULX3S = find_board("icebreaker"), find_board("ulx3s-25f")
 
 
 def compact(n_vectors, n_features=64, n_classes=10, vector_bits=3, input_bits=4, weight_bits=5):
     return random_fixed(**locals(), probability_bits=6)
+
+
+def of_a_signal(n_vectors):
+    fixed = compact(n_vectors, n_features=(bank := front_end()).gives.length)
+    return taking_frames(replace(fixed, inputs=replace(fixed.inputs, front_end=bank)))
 
 
 def voting():
@@ -112,6 +120,18 @@ def test_headroom_costs_speed():
     )
     assert roomy.luts <= 0.6 * 5280 < tight.luts
     assert roomy.cycles_per_sample > tight.cycles_per_sample
+
+
+def test_a_fitted_folding_leaves_the_front_end_its_room():
+    fixed = of_a_signal(100)
+    cost = estimate(fixed, fit_folding(fixed, ICEBREAKER), ICEBREAKER)
+    assert cost.fits and cost.parts["front end"] > 0
+    assert cost.luts <= 5280 * (1 - ICEBREAKER.chip.family.headroom)
+
+
+def test_an_exported_block_spends_no_dsp_block_on_a_front_end():
+    folding = budgeted_folding(of_a_signal(8), None, board=None, dsps=0, writable=False)
+    assert set(folding.in_luts) == set(MULTIPLIER_GROUPS)
 
 
 def test_what_cannot_fit_is_refused_with_the_resource_and_a_remedy():
