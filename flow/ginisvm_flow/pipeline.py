@@ -116,7 +116,7 @@ def run(
     rows = as_table(X, y, groups=groups, name="table")
     if not isinstance(X, Table):  # whose notes have said so
         names = rows.feature_names or range(1, rows.X.shape[1] + 1)
-        for remark in far_cell_remarks(rows.X, [f"column {name!r}" for name in names]):
+        for remark in far_cell_remarks(rows.X.T, [f"column {name!r}" for name in names]):
             warnings.warn(remark, stacklevel=2)
     train, held = _split(rows, test)
     out = run_folder.default_folder(train.name) if out is None else Path(out)

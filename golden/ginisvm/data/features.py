@@ -2,14 +2,14 @@
 
 import math
 import re
-from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from ..inputs import InputSteps
 from ..support.errors import InputError
 from ..support.phrases import counted, listed
-from .grid import Grid
+from .grid import TEXT, Grid, text_column
 from .identifiers import why_identifier, why_suspect
 from .limits import MAX_CATEGORIES, check_shape
 from .numbers import decimal_mark, is_number, number, parse
@@ -24,22 +24,18 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 
-
-@dataclass(frozen=True)
-class Feature:
-    column: int
-    values: np.ndarray  # numbers, or objects for text
+Features: TypeAlias = dict[int, np.ndarray]
+"""By their column in the grid: numbers, or else `TEXT`."""
 
 
 def features_for_training(
     grid: Grid, columns: list[int], options: ReadOptions
-) -> tuple[list[Feature], str | None]:
+) -> tuple[Features, str | None]:
     """The features, and the decimal mark if it had to be settled."""
     asked = grid.find_all(options.text, "`text`")
     text, keep = grid.text | asked, grid.find_all(options.keep, "`keep`") | asked
-    settled = _mark(grid, [column for column in columns if column not in text], options, None)
-    mark = settled or "."
-    features = []
+    settled = decimal_mark(grid, [c for c in columns if c not in text], options.decimal, None)
+    mark, features = settled or ".", {}
     for column in columns:
         title, flag = grid.title(column), grid.flag(column)
         values, wrong = parse(grid.columns[column], mark)
@@ -56,17 +52,12 @@ def features_for_training(
         if is_text:
             values = _categories(grid, column, asked=column in text)
         else:
-            _refuse_words(
-                grid,
-                column,
-                wrong,
-                mark,
-                f"write a plain number or nothing, or give `text={flag!r}` or `drop={flag!r}`",
-            )
-        features.append(Feature(column, values))
+            remedy = f"write a plain number or nothing, or give `text={flag!r}` or `drop={flag!r}`"
+            _refuse_words(grid, column, wrong, mark, remedy)
+        features[column] = values
     if not features:
         raise InputError("no column is left to learn from; see `separator`, `drop` and `keep`")
-    sizes = (len(set(f.values) - {""}) if f.values.dtype == object else 1 for f in features)
+    sizes = (len(set(own) - {""}) if own.dtype == TEXT else 1 for own in features.values())
     check_shape(len(grid), sum(sizes))
     _note_gaps(grid, features)
     return features, settled
@@ -74,28 +65,40 @@ def features_for_training(
 
 def features_for_model(
     grid: Grid, columns: list[int], options: ReadOptions, like: InputSteps
-) -> list[Feature]:
+) -> Features:
     check_shape(len(grid), like.n_features)
-    kinds = list(zip(columns, like.categories or [None] * len(columns), strict=True))
-    numeric = [column for column, texts in kinds if texts is None]
-    mark = _mark(grid, numeric, options, like.decimal) or "."
-    features, index = [], 0
-    for column, categories in kinds:
+    kinds = dict(zip(columns, like.categories or [None] * len(columns), strict=True))
+    numeric = [column for column in columns if kinds[column] is None]
+    mark = decimal_mark(grid, numeric, options.decimal, like.decimal) or "."
+    features, outside, index = {}, [], 0
+    for column, categories in kinds.items():
         if categories is None:
             values, wrong = parse(grid.columns[column], mark)
             _refuse_words(grid, column, wrong, mark, "the model takes numbers there")
             if (like.fill is None or np.isnan(like.fill[index])) and np.isnan(values).any():
                 place = grid.place(int(np.isnan(values).argmax()), column)
                 raise InputError(f"{place}: the value is missing, and this model fills in none")
-        elif not categories:  # an imported pipeline drops the column
-            values = np.zeros(len(grid))
-        else:
+            outside += [grid.names[column]] * _is_mostly_outside(values, like, index)
+        elif categories:
             values = _as_in_training(grid, column, categories)
-        features.append(Feature(column, values))
+        else:  # an imported pipeline drops the column
+            values = np.zeros(len(grid))
+        features[column] = values
         index += 1 if categories is None else len(categories)
     _note_gaps(grid, features)
-    _note_outliers(grid, features, like)
+    if outside:
+        grid.notes.append(
+            f"most values of {listed(outside)} lie outside the training range, and count as its "
+            "ends: is the unit the same?"
+        )
     return features
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _is_mostly_outside(values: np.ndarray, like: InputSteps, index: int) -> bool:
+    low, high = like.low[index], like.high[index]
+    scaled = values * like.scale[index] + like.offset[index]
+    return bool(np.mean(np.maximum(low - scaled, scaled - high) > (high - low) / 20) > 0.5)
 
 
 def _as_in_training(grid: Grid, column: int, categories: tuple[str, ...]) -> np.ndarray:
@@ -106,13 +109,7 @@ def _as_in_training(grid: Grid, column: int, categories: tuple[str, ...]) -> np.
             f"{grid.title(column)} holds text that training did not, "
             f"which counts as missing: {listed(new)}"
         )
-    return np.array([known.get(text, text) for text in values], dtype=object)
-
-
-def _mark(grid: Grid, columns: list[int], options: ReadOptions, trained: str | None) -> str | None:
-    if grid.decimal:  # the format's mark says nothing of how its user writes numbers
-        return None
-    return options.decimal or decimal_mark(grid, columns, trained)
+    return np.array([known.get(text, text) for text in values], TEXT)
 
 
 def _meant_as_numbers(grid: Grid, column: int, wrong: np.ndarray) -> bool:
@@ -137,19 +134,16 @@ def _refuse_words(grid: Grid, column: int, wrong: np.ndarray, mark: str, remedy:
     if (value := number(cell, mark)) is not None and math.isfinite(value):
         remedy = "the column's other cells have another % or currency sign, or none"
     elif is_number(cell) and ("," in cell or "." in cell) and "e" not in cell.lower():
-        fixed = grid.decimal is not None
-        remedy = (
-            "write it with a point" if fixed else "the file's decimal mark differs; see `decimal`"
-        )
-    elif row == 0 and not grid.named and grid.lines is not None:
+        differs = "the file's decimal mark differs; see `decimal`"
+        remedy = "write it with a point" if grid.decimal else differs
+    elif row == 0 and not grid.named and grid.lines:
         remedy += "; if that row names the columns, give `header=True`"
     others = f" (and {wrong.sum() - 1:,} more)" if wrong.sum() > 1 else ""
     raise InputError(f"{grid.place(row, column)}: {cell[:40]!r} is not a number{others}; {remedy}")
 
 
 def _texts(grid: Grid, column: int) -> np.ndarray:
-    shared = {"?": ""}  # one object for each text
-    return np.array([shared.setdefault(text, text) for text in grid.texts(column)], dtype=object)
+    return text_column("" if text == "?" else text for text in grid.texts(column))
 
 
 def _categories(grid: Grid, column: int, *, asked: bool) -> np.ndarray:
@@ -167,35 +161,16 @@ def _categories(grid: Grid, column: int, *, asked: bool) -> np.ndarray:
     return values
 
 
-def _note_gaps(grid: Grid, features: list[Feature]) -> None:
+def _note_gaps(grid: Grid, features: Features) -> None:
     for is_text, noun, remedy in (
         (False, "missing number", "filled with the training rows' median"),
         (True, "missing text", "counted as none of the categories"),
     ):
         gaps = {
-            grid.names[f.column]: int((f.values == "" if is_text else np.isnan(f.values)).sum())
-            for f in features
-            if (f.values.dtype == object) == is_text
+            grid.names[column]: int((values == "" if is_text else np.isnan(values)).sum())
+            for column, values in features.items()
+            if (values.dtype == TEXT) == is_text
         }
         if total := sum(gaps.values()):
             names = listed(name for name, count in gaps.items() if count)
             grid.notes.append(f"{counted(total, noun)} in {names}: {remedy}")
-
-
-def _note_outliers(grid: Grid, features: list[Feature], like: InputSteps) -> None:
-    """A column that lies mostly outside its training range is probably in another unit."""
-    names, index = [], 0
-    for feature, texts in zip(features, like.categories or [None] * len(features), strict=True):
-        if texts is None:
-            low, high = like.low[index], like.high[index]
-            with np.errstate(over="ignore", invalid="ignore"):
-                scaled = feature.values * like.scale[index] + like.offset[index]
-                outside = np.maximum(low - scaled, scaled - high) > (high - low) / 20
-            if 2 * outside.sum() > len(grid):
-                names.append(grid.names[feature.column])
-        index += 1 if texts is None else len(texts)
-    if names:
-        grid.notes.append(
-            f"most values of {listed(names)} lie outside the training range, and count as its "
-            "ends: is the unit the same?"
-        )

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +14,10 @@ from ..support.encoding import as_text
 from ..support.errors import InputError
 from ..support.phrases import listed
 
-TEXT = np.dtypes.StringDType()  # 16 bytes a short cell, where a Python string takes 60
+TEXT = np.dtype(object)
+
+Row: TypeAlias = tuple[int, list[str]]
+"""A row's number in its file, and its cells."""
 
 LABEL_WORDS = frozenset({"class", "label", "labels", "target", "species", "category", "outcome"})
 
@@ -25,7 +29,7 @@ class Grid:
     columns: list[np.ndarray]
     names: list[str]
     named: bool = True  # whether the names are the user's own
-    lines: Sequence[int] | np.ndarray | None = None  # where each row stands in its file
+    lines: Sequence[int] = ()  # where each row stands in its file, if that has lines
     label: int | None = None  # the label column, if the format has one
     text: set[int] = field(default_factory=set)  # columns declared to hold categories
     decimal: str | None = None  # the decimal mark, if the format fixes it
@@ -55,7 +59,7 @@ class Grid:
 
     def place(self, row: int, column: int) -> str:
         """A cell's place, with the row counted as an editor or a spreadsheet shows it."""
-        number = row + 1 if self.lines is None else self.lines[row]
+        number = self.lines[row] if self.lines else row + 1
         return f"row {number}, {self.title(column)}"
 
     def title(self, column: int) -> str:
@@ -74,22 +78,19 @@ class Grid:
         matches = [column for column, own in enumerate(self.names) if plain(own) == wanted]
         return matches[0] if len(matches) == 1 else None
 
-    def find(self, name: str, flag: str, *, required: bool = True) -> int | None:
-        """The column that a flag means: a name, or else a number counted from 1."""
+    def find(self, name: str, flag: str | None = None) -> int | None:
+        """By name, or else by number from 1. With a `flag` to blame, the column must exist."""
         column = self.by_name(name)
         if column is None and name.isdecimal() and 1 <= float(name) <= len(self.names):
             column = int(name) - 1
-        if column is None and required:
+        if column is None and flag:
             raise InputError(f"{flag}: there is no column {name!r}; {self.suggestion(name)}")
         return column
 
-    def find_all(self, names: Iterable[str], flag: str, *, required: bool = True) -> set[int]:
-        parts = [
-            part.strip()
-            for name in names
-            for part in (name.split(",") if self.by_name(name) is None else [name])
-        ]
-        found = (self.find(part, flag, required=required) for part in parts)
+    def find_all(self, names: Iterable[str], flag: str | None = None) -> set[int]:
+        """Each of `names` may list several, between commas."""
+        lists = (name.split(",") if self.by_name(name) is None else [name] for name in names)
+        found = (self.find(part.strip(), flag) for parts in lists for part in parts)
         return {column for column in found if column is not None}
 
     def suggestion(self, name: str) -> str:
@@ -97,6 +98,10 @@ class Grid:
             return f"the columns have no names, only the numbers 1 to {len(self.names)}"
         close = difflib.get_close_matches(name, self.names, n=1, cutoff=0.8)
         return f"the nearest is {close[0]!r}" if close else f"there are {listed(self.names)}"
+
+
+def text_column(cells: Iterable[str]) -> np.ndarray:
+    return np.fromiter(map(str.strip, cells), TEXT)
 
 
 def numbered(column: int) -> str:

@@ -17,16 +17,15 @@ _FEW = 10  # fewer rows than this differ from each other by chance
 
 def why_identifier(grid: Grid, column: int) -> str | None:
     """The evidence that a column is an id, where it is strong enough to leave the column out."""
-    whole = _whole_numbers(grid, column)
-    if _has_id_name(grid, column) and (whole is not None or _holds_words(grid, column)):
-        if _distinct_share(grid, column) > 0.9:
-            return "it is named like one, and differs from row to row"
-    elif whole is None:
-        if len(grid) >= _FEW and _holds_words(grid, column) and _distinct_share(grid, column) > 0.9:
-            return "its text differs from row to row"
-    elif column == grid.first_filled and len(grid) >= _FEW and _counts_rows(whole):
-        return COUNTS_ROWS
-    return None
+    whole, words = _whole_numbers(grid, column), _holds_words(grid, column)
+    if _has_id_name(grid, column) and (whole is not None or words):
+        named = "it is named like one, and differs from row to row"
+        return named if _differs(grid, column) else None
+    if len(grid) < _FEW:
+        return None
+    if whole is None:
+        return "its text differs from row to row" if words and _differs(grid, column) else None
+    return COUNTS_ROWS if column == grid.first_filled and _counts_rows(whole) else None
 
 
 def why_suspect(grid: Grid, column: int, values: np.ndarray) -> str | None:
@@ -34,21 +33,14 @@ def why_suspect(grid: Grid, column: int, values: np.ndarray) -> str | None:
     whole = _whole_numbers(grid, column)
     if _has_id_name(grid, column) and (whole is not None or _holds_words(grid, column)):
         return "it is named like one"
-    if len(grid) < _FEW:
-        return None
     if trend := _trend(values):
         return f"it {trend} from row to row"
-    if whole is None:
+    if whole is None or len(grid) < _FEW:
         return None
     if _counts_rows(whole):
         return COUNTS_ROWS
-    if (
-        column == grid.first_filled
-        and len(grid) >= 3 * _FEW
-        and _distinct_share(grid, column) > 0.9
-    ):
-        return "its whole numbers differ from row to row"
-    return None
+    differs = column == grid.first_filled and len(grid) >= 3 * _FEW and _differs(grid, column)
+    return "its whole numbers differ from row to row" if differs else None
 
 
 def _trend(values: np.ndarray) -> str | None:
@@ -73,9 +65,8 @@ def _whole_numbers(grid: Grid, column: int) -> np.ndarray | None:
     cells = grid.columns[column]
     # The first cells settle most columns, without a pass over all of them.
     head = parse(cells[:_FEW], ".")[0]
-    if (head != np.round(head)).any():
-        return None
-    if len(set(head)) < len(head) - 2 and not _has_id_name(grid, column):
+    repeats = len(set(head)) < len(head) - 2 and not _has_id_name(grid, column)
+    if repeats or (head != np.round(head)).any():
         return None
     values = parse(cells, ".")[0].astype(np.float64)
     return values if (values == np.round(values)).all() else None
@@ -86,8 +77,8 @@ def _holds_words(grid: Grid, column: int) -> bool:
     return 2 * sum(isinstance(cell, str) and is_word(cell) for cell in head) > len(head)
 
 
-def _distinct_share(grid: Grid, column: int) -> float:
-    return len(set(grid.columns[column].tolist())) / len(grid)
+def _differs(grid: Grid, column: int) -> bool:
+    return len(set(grid.columns[column].tolist())) / len(grid) > 0.9
 
 
 def _counts_rows(whole: np.ndarray) -> bool:

@@ -38,18 +38,45 @@ class Numeral(str):
         return self.value > other.value if isinstance(other, Numeral) else str(self) > other
 
 
-def read_labels(grid: Grid, column: int, *, named: bool, as_written: bool) -> Labels:
-    """The labels to train on. `named` says that the user chose the column."""
+def labels_for(
+    grid: Grid,
+    column: int,
+    classes: Labels | None,
+    *,
+    optional: bool,
+    named: bool = True,
+    as_written: bool = False,
+) -> Labels | None:
+    """To compare with a model's `classes`, or else to train on.
+
+    Labels that are `optional` and unusable give None. `named` says that the user chose the column.
+    """
     texts = grid.texts(column)
     sizes = Counter(texts)
     row = _first_unlabelled(texts, set(sizes))
-    if row is not None:
+    matches = {} if classes is None else match_texts(sizes, classes)
+    if row is not None and not optional:
         raise InputError(
             f"{grid.place(row, column)}: the label is missing; "
             "fill it in, remove the row, or name another column with `label`"
         )
-    spellings = list(sizes)
-    count = len(spellings)
+    if row is not None:
+        why = f"{grid.place(row, column)} has no label"
+    elif classes is None:
+        return _to_train_on(grid, column, texts, sizes, named=named, as_written=as_written)
+    elif matches or not len(classes):
+        return _as_classes(grid, column, texts, matches, np.asarray(classes))
+    else:
+        found = listed(sizes, 3)
+        why = f"{grid.title(column)} holds {found}, where the model has {listed(classes, 3)}"
+    grid.notes.append(f"{why}, so no label is used")
+    return None
+
+
+def _to_train_on(
+    grid: Grid, column: int, texts: list[str], sizes: Counter[str], *, named: bool, as_written: bool
+) -> Labels:
+    spellings, count = list(sizes), len(sizes)
     measured = count > max(20, len(texts) // 2) or count == len(texts) > 4
     if count > MAX_CLASSES or (measured and not named):
         limit = f" (the limit is {MAX_CLASSES:,})" if count > MAX_CLASSES else ""
@@ -94,10 +121,10 @@ def _note_stray_classes(grid: Grid, column: int, texts: list[str], sizes: Counte
         )
 
 
-def match_labels(grid: Grid, column: int, classes: Labels) -> Labels:
+def _as_classes(
+    grid: Grid, column: int, texts: list[str], matches: dict[str, int], classes: Labels
+) -> Labels:
     """Labels that compare equal with a model's classes, however the file spells them."""
-    texts = grid.texts(column)
-    matches = match_texts(texts, classes)
     if not len(classes):  # regression
         return _numbers(grid, column, texts, {})
     unknown = [text for text in dict.fromkeys(texts) if text not in matches]
@@ -110,17 +137,6 @@ def match_labels(grid: Grid, column: int, classes: Labels) -> Labels:
     labels = _numbers(grid, column, texts, {text: classes[i] for text, i in matches.items()})
     whole = (labels == np.round(labels)).all() and np.abs(labels).max() < 2**53
     return labels.astype(np.int64) if whole else labels
-
-
-def why_useless(grid: Grid, column: int, classes: Labels | None) -> str | None:
-    """Why a model's answers cannot be scored against this column, if they cannot."""
-    texts = grid.texts(column)
-    if (row := _first_unlabelled(texts, set(texts))) is not None:
-        return f"{grid.place(row, column)} has no label"
-    if classes is not None and len(classes) and not match_texts(texts, classes):
-        found = listed(dict.fromkeys(texts), 3)
-        return f"{grid.title(column)} holds {found}, where the model has {listed(classes, 3)}"
-    return None
 
 
 def _first_unlabelled(texts: list[str], spellings: set[str]) -> int | None:

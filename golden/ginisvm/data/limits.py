@@ -4,6 +4,7 @@ from ..support.errors import InputError
 
 MAX_BYTES = 1 << 29
 MAX_ROWS = 2_000_000
+SPARE_LINES = 1_000  # beyond the rows of a text file, for headers and comments
 MAX_FEATURES = 10_000
 MAX_CELLS = 64_000_000  # MNIST has 55 million
 MAX_CLASSES = 1_000

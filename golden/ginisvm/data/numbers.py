@@ -65,11 +65,17 @@ def points_may_group(text: str) -> bool:
     return "." in text and not _FRACTION.search(text) and bool(_GROUP.search(text))
 
 
-def decimal_mark(grid: Grid, columns: Iterable[int], trained: str | None) -> str | None:
+def decimal_mark(
+    grid: Grid, columns: Iterable[int], stated: str | None, trained: str | None
+) -> str | None:
     """The mark that most cells demand, or else the training file's. None if nothing is in doubt."""
+    if grid.decimal:  # the format's mark says nothing of how its user writes numbers
+        return None
+    if stated or grid.spelling:  # numbers are converted early only if the mark is plain
+        return stated
     written = [column for column in columns if grid.columns[column].dtype == TEXT]
     doubtful = {c for c in written if _is_doubtful("\n".join(grid.texts(c)), trained)}
-    if not doubtful or grid.spelling:  # numbers are converted early only if the mark is plain
+    if not doubtful:
         return None
     votes: Counter[str] = Counter()
     doubts = {}  # a cell such as 1,234 from each column that cannot speak for itself
@@ -145,14 +151,10 @@ def _from_text(texts: list[str], mark: str) -> Floats:
             return np.fromiter(map(float, map(_GAP_AS_NAN.get, pointed, pointed)), np.float64)
     known = {text: _number_or_flag(text, mark) for text in set(texts)}
     if any(symbol in joined for symbol in _SYMBOLS):  # 5 beside 5%, or $5 beside €5, is a slip
-        symbols = {text: _symbols(text) for text in texts if math.isfinite(known[text])}
-        usual = Counter(symbols[text] for text in texts if text in symbols).most_common(1)
-        known |= {text: math.inf for text, own in symbols.items() if own != usual[0][0]}
+        signs = {t: frozenset(_SYMBOLS) & {*t} for t, v in known.items() if math.isfinite(v)}
+        for usual, _ in Counter(signs[text] for text in texts if text in signs).most_common(1):
+            known |= {text: math.inf for text, own in signs.items() if own != usual}
     return np.fromiter(map(known.__getitem__, texts), np.float64)
-
-
-def _symbols(cell: str) -> str:
-    return "".join(symbol for symbol in _SYMBOLS if symbol in cell)
 
 
 def _number_or_flag(cell: str, mark: str) -> float:

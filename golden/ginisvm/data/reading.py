@@ -16,14 +16,15 @@ from ..support.errors import InputError
 from ..support.files import PathLike
 from .features import features_for_model, features_for_training
 from .formats.detection import read_grid
-from .grid import Grid
-from .labels import match_labels, read_groups, read_labels, why_useless
+from .grid import TEXT, Grid
+from .labels import labels_for, read_groups
 from .options import ReadOptions
 from .roles import roles_for_model, roles_for_training
 from .scaling import far_cell_remarks, fit_inputs
 from .signals.reading import is_signal, read_signal
 from .table import Table
 
+_BLOCK_ROWS = 2048
 _Columns = str | int | Iterable[str | int] | None
 
 
@@ -82,8 +83,6 @@ def read_table(
 
     def read_rows(columns: InputSteps | None) -> Table:
         grid = read_grid(source, options, columns)
-        if not len(grid):
-            raise InputError("there are no rows of data")
         table = _table(Path(source).name, grid, options, columns, classes)
         return _with_test_rows(table, grid, options)
 
@@ -107,8 +106,6 @@ def _with_test_rows(table: Table, grid: Grid, options: ReadOptions) -> Table:
     like = fit_inputs(table)
     try:
         rows = replace(grid.test(like), compact=grid.compact)
-        if not len(rows):
-            raise InputError("there are none")
         test = _table(table.name, rows, options, like, np.unique(table.y))
         if test.y is None:
             raise InputError("they have no usable labels")
@@ -121,6 +118,8 @@ def _with_test_rows(table: Table, grid: Grid, options: ReadOptions) -> Table:
 def _table(
     name: str, grid: Grid, options: ReadOptions, like: InputSteps | None, classes: Labels | None
 ) -> Table:
+    if not len(grid):
+        raise InputError("there are no rows of data")
     if like is None:
         roles = roles_for_training(grid, options)
         features, mark = features_for_training(grid, roles.features, options)
@@ -128,25 +127,21 @@ def _table(
         roles = roles_for_model(grid, options, like, classes)
         features, mark = features_for_model(grid, roles.features, options, like), like.decimal
     label, y = roles.label, None
-    if label is not None and like is not None and (why := why_useless(grid, label, classes)):
-        grid.notes.append(f"{why}, so no label is used")
-        label = None
-    if label is not None and classes is not None:
-        y = match_labels(grid, label, np.asarray(classes))
-    elif label is not None:
-        chosen = options.label is not None or grid.label is not None or like is not None
-        as_written = label in grid.find_all(options.text, "`text`", required=False)
-        y = read_labels(grid, label, named=chosen, as_written=as_written)
-    X = _side_by_side([feature.values for feature in features], compact=grid.compact)
+    if label is not None:
+        named = options.label is not None or grid.label is not None or like is not None
+        as_written = label in grid.find_all(options.text)
+        y = labels_for(
+            grid, label, classes, optional=bool(like), named=named, as_written=as_written
+        )
+    columns = list(features.values())
     if like is None and not grid.compact:
-        titles = [grid.title(feature.column) for feature in features]
-        grid.notes += far_cell_remarks(X, titles, grid.lines)
+        grid.notes += far_cell_remarks(columns, [*map(grid.title, features)], grid.lines)
     return Table(
         name=name,
-        X=X,
+        X=_side_by_side(columns, compact=grid.compact),
         y=y,
-        feature_names=tuple(grid.names[feature.column] for feature in features),
-        label_name=None if label is None else grid.names[label],
+        feature_names=tuple(grid.names[column] for column in features),
+        label_name=None if label is None or y is None else grid.names[label],
         groups=None if roles.group is None else read_groups(grid, roles.group),
         decimal=mark,
         notes=tuple(grid.notes),
@@ -154,7 +149,11 @@ def _table(
 
 
 def _side_by_side(columns: list[np.ndarray], *, compact: bool) -> np.ndarray:
-    if any(column.dtype == object for column in columns):
-        columns = [c if c.dtype == object else c.astype(np.float64) for c in columns]
-        return np.stack(columns, axis=1)
-    return np.stack(columns, axis=1, dtype=None if compact else np.float64)
+    if has_text := any(column.dtype == TEXT for column in columns):
+        columns = [c if c.dtype == TEXT else c.astype(np.float64) for c in columns]
+    kind = TEXT if has_text else np.result_type(*columns) if compact else np.float64
+    X = np.empty((len(columns[0]), len(columns)), kind)
+    for start in range(0, len(X), _BLOCK_ROWS):  # within the cache, which is several times as fast
+        rows = slice(start, start + _BLOCK_ROWS)
+        X[rows] = np.transpose([column[rows] for column in columns])
+    return X

@@ -1,7 +1,7 @@
 """Which columns are features, and which is the label: for training, and for a trained model."""
 
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..inputs import InputSteps
 from ..support.arrays import Labels
@@ -15,16 +15,14 @@ from .options import ReadOptions
 from .spelling import match_spellings, match_texts
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(NamedTuple):
     features: list[int]
     label: int | None
     group: int | None
 
 
 def roles_for_training(grid: Grid, options: ReadOptions) -> Roles:
-    group, rest = _group_and_rest(grid, options, required=True)
-    left = _without_margins(grid, rest)
+    group, _, left = _candidates(grid, options, drop_flag="`drop`")
     label = grid.label if options.label is None else grid.find(options.label, "`label`")
     if label is None and left:
         label = left[-1]
@@ -44,44 +42,37 @@ def roles_for_model(
     grid: Grid, options: ReadOptions, like: InputSteps, classes: Labels | None
 ) -> Roles:
     """By name if both sides have names, and else by position."""
-    group, rest = _group_and_rest(grid, options, required=False)
-    left = _without_margins(grid, rest)
-    label = grid.label
-    if options.label is not None:
-        label = grid.find(options.label, "`label`", required=False)
-    if like.names is not None and grid.named and not _only_positions(grid, like.names):
-        features = _by_name(grid, like.names)
+    group, rest, left = _candidates(grid, options, drop_flag=None)
+    label = grid.label if options.label is None else grid.find(options.label)
+    names = like.names or ()
+    if grid.named and names and (not are_numbered(names) or set(names) <= set(grid.names)):
+        features = _by_name(grid, names)
     else:
         # Without a header, an empty column may be a feature that every row lacks.
         columns = [column for column in (left if grid.named else rest) if column != label]
         features = _by_position(grid, columns, like, classes, labelled=label is not None)
-        if grid.named or not are_numbered(like.names or ("column 1",)):
+        if grid.named or not are_numbered(names):
             side = "model" if grid.named else "file"
             grid.notes.append(f"the {side} names no columns, so they are matched by position")
     spare = sorted(set(left) - set(features))
     if label not in spare:
         label = _find_label(grid, spare, like, classes)
-    unused = [grid.names[column] for column in spare if column != label]
-    if unused:
+    if unused := [grid.names[column] for column in spare if column != label]:
         grid.notes.append(f"the model does not use {listed(unused)}")
     return Roles(features, label, group)
 
 
-def _group_and_rest(
-    grid: Grid, options: ReadOptions, *, required: bool
-) -> tuple[int | None, list[int]]:
+def _candidates(
+    grid: Grid, options: ReadOptions, *, drop_flag: str | None
+) -> tuple[int | None, list[int], list[int]]:
+    """The group, the other columns that are not dropped, and those without the margins.
+
+    A separator at the end of every line, or a margin in a sheet, makes a column of nothing.
+    """
     group = None if options.group is None else grid.find(options.group, "`group`")
-    gone = grid.find_all(options.drop, "`drop`", required=required) | {group}
-    return group, [column for column in range(len(grid.names)) if column not in gone]
-
-
-def _without_margins(grid: Grid, columns: list[int]) -> list[int]:
-    """A separator at the end of every line, or a margin in a sheet, makes a column of nothing."""
-    return [c for c in columns if not (grid.names[c] == numbered(c) and grid.is_empty(c))]
-
-
-def _only_positions(grid: Grid, names: tuple[str, ...]) -> bool:
-    return are_numbered(names) and not set(names) <= set(grid.names)
+    gone = grid.find_all(options.drop, drop_flag) | {group}
+    rest = [column for column in range(len(grid.names)) if column not in gone]
+    return group, rest, [c for c in rest if grid.names[c] != numbered(c) or not grid.is_empty(c)]
 
 
 def _by_name(grid: Grid, names: tuple[str, ...]) -> list[int]:

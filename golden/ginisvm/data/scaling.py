@@ -5,7 +5,7 @@ into a corner of that range, but a tail may also be the very evidence for a clas
 only proposes ranges, and cross-validation chooses among them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -125,23 +125,24 @@ def _ranges(inputs: InputSteps) -> Floats:
 
 
 def far_cell_remarks(
-    X: np.ndarray, titles: Sequence[str], lines: Sequence[int] | np.ndarray | None = None
+    columns: Iterable[np.ndarray], titles: Sequence[str], lines: Sequence[int] = ()
 ) -> Iterator[str]:
     """A line for each column of numbers that holds what may be sentinels or glitches."""
-    count, numbers = 0, range(1, len(X) + 1) if lines is None else lines
-    for index, cells in enumerate(X.T):
+    count = 0
+    for title, cells in zip(titles, columns, strict=True):
         if isinstance(cells[0], str):
             continue
-        values = cells.astype(np.float64)
+        values = np.asarray(cells, np.float64)
         if _is_broad(values):
             continue
         column = _survey(values)
         count += column.has_far_cells
         if column.has_far_cells and count <= _MOST_REMARKS:
             rows = np.flatnonzero((values < column.low) | (values > column.high))
+            numbers = lines or range(1, len(values) + 1)
             named = listed((f"{values[row]:g} in row {numbers[row]}" for row in rows[:5]), 4)
             yield (
-                f"{titles[index]} has {counted(len(rows), 'cell')} far outside the others' "
+                f"{title} has {counted(len(rows), 'cell')} far outside the others' "
                 f"{column.low:g} to {column.high:g} ({named}); empty any that is not a reading"
             )
     if count > _MOST_REMARKS:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from ..data.limits import MAX_FEATURES
 from ..support.errors import InputError
-from ..support.text import decode
+from ..support.text import decode, lines_in, with_newlines
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 _WHOLE = re.compile(r"[-+]?[0-9]{1,10}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -42,5 +41,5 @@ class Line(NamedTuple):
 
 def lines_of(content: bytes) -> Iterator[Line]:
     """Those that are not blank."""
-    texts = (line[0] for line in _LINE.finditer(decode(content)[0]))
+    texts = lines_in(with_newlines(decode(content)[0]))
     return (Line(number, text.strip()) for number, text in enumerate(texts, 1) if text.strip())

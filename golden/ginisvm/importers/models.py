@@ -24,7 +24,7 @@ _STORED_PARTS = (
     *("decoders.foreign_platt", "decoders.water_filling"),
     *("fixed.decoders.scores", "fixed.decoders.transitions"),
 )
-_PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
+_PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib"}
 _PICKLE_START = b"\x80"
 
 
@@ -97,18 +97,13 @@ def _from_libsvm(path: Path, ranges: PathLike | None, n_features: int | None) ->
 
 
 def _parsed(path: Path, parse: Callable[[bytes], _Parsed]) -> _Parsed:
+    content = b""
     try:
-        content = read_limited(path, MAX_BYTES)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if content is None:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB")
-    if not content:
-        raise InputError(f"{path} is empty")
-    try:
+        if not (content := read_limited(path, MAX_BYTES)):
+            raise InputError("the file is empty")
         return parse(content)
     except InputError as error:
-        if content.startswith(_PICKLE_START) or set(path.suffixes) & set(_PICKLE_SUFFIXES):
+        if content.startswith(_PICKLE_START) or (content and _PICKLE_SUFFIXES & {*path.suffixes}):
             raise InputError(
                 f"{path} is a pickle, which could run any code, so it is never read; where the "
                 'model was trained, call ginisvm.as_machine(model).save("model.npz")'

@@ -27,14 +27,17 @@ def write_whole(path: PathLike, content: str | bytes) -> Path:
     return target
 
 
-def read_limited(path: Path, most_bytes: int) -> bytes | None:
-    """A file's or a pipe's content, or None if that is over the limit."""
-    size = path.stat().st_size
-    if size > most_bytes:
-        return None
-    with path.open("rb") as file:
-        content = file.read(size or most_bytes + 1)  # a pipe has no size
-    return content if len(content) <= most_bytes else None
+def read_limited(path: Path, most_bytes: int) -> bytes:
+    """A file's or a pipe's content. The caller adds the file's name to an error."""
+    try:
+        if (size := path.stat().st_size) <= most_bytes:
+            with path.open("rb") as file:
+                content = file.read(size or most_bytes + 1)  # a pipe has no size
+            if len(content) <= most_bytes:
+                return content
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from error
+    raise InputError(f"the file is larger than the limit of {most_bytes >> 20} MiB")
 
 
 @contextmanager

@@ -52,7 +52,7 @@ def test_an_import_can_be_distilled(ginisvm):
     ("arguments", "reason"),
     [
         (["svc.pkl"], "is a pickle"),
-        (["absent"], "cannot read absent"),
+        (["absent"], "absent: cannot be read"),
         (["poly.npz"], "degree in hardware"),
         (["svc.npz", "--vector-bits", 4], "give DATA"),
         (["svc.npz", "--max-vectors", 4], "give DATA"),

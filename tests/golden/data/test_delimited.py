@@ -184,5 +184,16 @@ def test_a_slip_far_below_the_first_rows_is_found(read, refusal):
     assert "row 402, column 'größe': '5%'" in refusal(content + "1,5%,café\n")
 
 
+@pytest.mark.parametrize("separator", ", ")
+@pytest.mark.parametrize("rows", ["1,2\n3,4,5,a\n", "3,4,5,a\n1,2\n", '1,2\n3,4,"a,b"\n'])
+def test_a_spare_separator_does_not_hide_a_short_row(refusal, separator, rows):
+    content = "x,y,kind\n" + "1.5,2,a\n2.5,3,b\n" * 150 + rows
+    assert "row 302 has " in refusal(content.replace(",", separator))
+
+
+def test_a_line_without_end_is_refused(refusal):
+    assert "a line is longer than the limit of 1,000,000" in refusal(CLEAN + "1," * 500_001)
+
+
 def test_a_separator_beyond_ascii(read):
     assert read(CLEAN.replace(",", "¦"), separator="¦").X.tolist() == X

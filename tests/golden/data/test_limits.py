@@ -61,7 +61,7 @@ TABLES = {
     "unpacks to more than": lambda: gzip.compress(bytes(1 << 24)) * 8,
     "not of the size that it claims": npz_that_claims_terabytes,
     "the file would unpack to": npz_that_unpacks_too_far,
-    "the workbook would unpack to": xlsx_that_unpacks_too_far,
+    "would unpack to 50,3": xlsx_that_unpacks_too_far,
     "too many features: 15,999": lambda: xlsx({(1, 1): 1, (9, 16_000): 1}),
     "the sheet spans": lambda: xlsx({(1, 9_000): 1} | {(r, 1): 1 for r in range(2, 400)}),
     "too many features: 2,000,000,000": lambda: "1 1:1\n-1 2000000000:1\n",
@@ -79,7 +79,7 @@ MODELS = {
     "from 0 to 10000, not '2000000000'": lambda: libsvm_model(2, ["1 2000000000:1"]),
     "too much for a file of its size": lambda: libsvm_model(400, []),
     "neither a LIBSVM model": lambda: "1,a\n" * limits.MAX_ROWS,
-    "over the limit of 512 MiB": None,
+    "larger than the limit of 512 MiB": None,
 }
 UNDER_A_CAP = """
 import pathlib, resource, sys

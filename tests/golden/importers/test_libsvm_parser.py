@@ -97,8 +97,8 @@ def test_refusals_name_the_file(tmp_path):
     model.write_text(MODEL)
     (tmp_path / "pickled").write_bytes(pickle.dumps(SCORES))
     for path, options, reason in [
-        (tmp_path / "absent", {}, "cannot read .*absent"),
-        (tmp_path, {}, "cannot read"),
+        (tmp_path / "absent", {}, "absent: cannot be read"),
+        (tmp_path, {}, "cannot be read"),
         (tmp_path / "pickled", {}, "pickled is a pickle.*as_machine"),
         (model, {"ranges": model}, "model: this is not a range file"),
         (model, {"n_features": 2}, "uses feature 3"),

@@ -1,6 +1,7 @@
 """Weka's ARFF. SciPy's reader takes neither string attributes nor accents, and names no row."""
 
 import re
+from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
@@ -9,7 +10,8 @@ from ...support.errors import InputError
 from ...support.phrases import counted
 from ..grid import TEXT, Grid
 from ..limits import check_shape
-from .rows import Rows
+from .body import Body
+from .delimited import split_rows
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.+?)'|"(.+?)"|([^\s{]+))\s*(\S.*)""", re.IGNORECASE)
 # A row ends where its weight or a comment begins. A percentage such as 5% begins none.
@@ -18,14 +20,14 @@ _WEIGHT = re.compile(r"[, \t]\{[-+.\deE ]+\}$")
 _NUMERIC = ("numeric", "real", "integer")
 
 
-def is_arff(lines: list[str]) -> bool:
+def is_arff(lines: Iterable[str]) -> bool:
     stated = (line.strip() for line in islice(lines, 2000) if not _is_comment(line))
     return next(stated, "").lower().startswith("@relation")
 
 
 def read_arff(lines: list[str]) -> Grid:
     names, kinds, start = _attributes(lines)
-    check_shape(len(lines) - start - 1, len(names) - 1)
+    check_shape(len(lines) - start, len(names) - 1)
     lines = [_ROW.findall(line)[0].strip() if "%" in line else line.strip() for line in lines]
     first = next(filter(None, lines[start:]), "")
     if first.startswith("{"):
@@ -38,9 +40,9 @@ def read_arff(lines: list[str]) -> Grid:
     if weighted:
         grid.notes.append(f"the weights of {counted(len(weighted), 'row')} are not used")
     quoted = (mark[0] for line in lines[start:] if (mark := re.search("['\"]", line)))
-    rows = Rows(lines, "," if "," in first else " ", next(quoted, "'"))
+    rows = split_rows(lines, start, "," if "," in first else " ", next(quoted, "'"))
     numeric = {column for column, kind in enumerate(kinds) if kind.lower() in _NUMERIC}
-    rows.fill(grid, start, numeric=numeric, shortest=len(names), header=[])
+    Body(grid=grid, rows=rows, numeric=numeric, shortest=len(names)).read_rows()
     grid.columns = [np.where(c == "?", "", c) if c.dtype == TEXT else c for c in grid.columns]
     return grid
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...support.encoding import as_text
 from ...support.errors import InputError
-from ..grid import TEXT, Grid, unique_names
+from ..grid import Grid, text_column, unique_names
 from ..limits import check_shape
 
 
@@ -52,4 +52,4 @@ def _cells(column: Any) -> np.ndarray:
     cells = list(column.astype(object))
     if any(isinstance(cell, np.ndarray | list | dict) for cell in cells):
         raise InputError(f"column {column.name!r} holds lists; give each value its own column")
-    return np.array([as_text(cell) for cell in cells], TEXT)
+    return text_column(map(as_text, cells))

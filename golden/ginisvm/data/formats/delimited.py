@@ -1,68 +1,101 @@
 """CSV, TSV and columns between spaces."""
 
+import csv
 import re
 from collections import Counter
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
 
 from ...inputs import InputSteps
 from ...support.errors import InputError
-from ..grid import Grid
-from ..limits import MAX_FEATURES
+from ...support.text import lines_in
+from ..grid import Grid, Row
+from ..limits import MAX_FEATURES, SPARE_LINES, check_shape
 from ..numbers import is_number, points_may_group
 from ..options import ReadOptions
-from .layout import lay_out
-from .rows import Rows, quoted
+from .head import find_body
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")  # a tie goes to the one least likely inside a cell
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
-_SINGLY_QUOTED = re.compile(r"(?:^|,)'(?:[^'\\]|\\.)*'(?=,|$)")
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[^\S\n]*\n')
+_QUOTED = re.compile(r'"[^"\n]*"?')
+_SINGLY_QUOTED = re.compile(r"(?:^|,)'(?:[^'\\\n]|\\.)*'(?=,|$)", re.MULTILINE)
 _LONGEST_LINE = 100 * MAX_FEATURES
+_SHORT_LINES = re.compile(rf"(?:.{{0,{_LONGEST_LINE}}}\n)*+", re.DOTALL)
 
 
-def read_delimited(
-    text: str, lines: list[str], options: ReadOptions, like: InputSteps | None
-) -> Grid:
+def read_delimited(text: str, n_lines: int, options: ReadOptions, like: InputSteps | None) -> Grid:
     start = options.skip_rows or 0
     separator = _NAMED.get(options.separator or "", options.separator)
-    if hint := _EXCEL_HINT.fullmatch(lines[0]):
+    if hint := _EXCEL_HINT.match(text):
         separator, start = separator or hint[1], max(start, 1)
     if separator is not None and (len(separator) != 1 or separator in '"\n\r'):
         raise InputError(f"`separator` takes one character, tab or space, not {separator!r}")
-    if (longest := max(map(len, lines))) > _LONGEST_LINE:
-        raise InputError(f"a line has {longest:,} characters, and the limit is {_LONGEST_LINE:,}")
-    separator = separator or max(_SEPARATORS, key=lambda each: _fitness(lines, start, each))
-    weka = separator == "," and _quotes_singly(text, lines)
-    rows = Rows(lines, separator, "'" if weka else None)
+    if not _SHORT_LINES.fullmatch(text):
+        raise InputError(f"a line is longer than the limit of {_LONGEST_LINE:,} characters")
+    filled = (line for line in islice(lines_in(text), start, None) if line.strip(" \t;,|"))
+    first_lines = list(islice(filled, 60))
+    separator = separator or max(_SEPARATORS, key=lambda each: _fitness(first_lines, each))
+    # As Weka saves CSV: there are apostrophes, all of them around whole cells, and no quotes.
+    weka = separator == "," and "'" in text and '"' not in text
+    weka = weka and "'" not in _SINGLY_QUOTED.sub("", text)
     # Where a decimal comma is possible, 1.234 cannot be converted before the mark is known.
-    in_cells = text if separator != "," else quoted(lines) if '"' in text else ""
+    in_cells = text if separator != "," else "".join(_QUOTED.findall(text)) if '"' in text else ""
     commas = weka or separator == ";" or "," in in_cells
     pointed = options.decimal == "." or not (options.decimal or commas or points_may_group(text))
-    grid = lay_out(rows, start, options, like, pointed=pointed)
-    grid.separator = separator
-    return grid
+    rows = split_rows(lines_in(text), start, separator, "'" if weka else None)
+    body = find_body(rows, options, like, pointed=pointed)
+    body.grid.separator = separator
+    check_shape(n_lines - SPARE_LINES, len(body.grid.names) - 1)
+    if weka or not separator.isascii() or (separator == " " and "\t" in text):
+        return body.read_rows()
+    return body.read_text(text, separator, n_lines)
 
 
-def _quotes_singly(text: str, lines: list[str]) -> bool:
-    """As Weka saves CSV: there are apostrophes, all of them around whole cells, and no quotes."""
-    if "'" not in text or '"' in text:
-        return False
-    return not any("'" in _SINGLY_QUOTED.sub("", line) for line in lines if "'" in line)
+def split_rows(
+    lines: Iterable[str], start: int, separator: str, weka_quote: str | None
+) -> Iterator[Row]:
+    """The rows after `start` lines that hold anything. A space stands for any gap.
+
+    Weka may quote with apostrophes, and escapes by backslashes.
+    """
+    rest: Iterator[str] = islice(lines, start, None)
+    if separator == " ":
+        rest = (line.replace("\t", " ").strip() for line in rest)
+    reader = csv.reader(
+        chain((line + "\n" for line in rest), ["\0"]),  # no text holds a NUL, so it marks the end
+        delimiter=separator,
+        skipinitialspace=True,
+        quotechar=weka_quote or '"',
+        escapechar=weka_quote and "\\",
+    )
+    line = start + 1
+    with suppress(csv.Error):
+        for cells in reader:
+            if cells == ["\0"]:
+                return
+            if len(cells) > MAX_FEATURES + 100:
+                check_shape(1, len(cells) - 1)
+            if any(map(str.strip, cells)):
+                if cells[-1].endswith("\0"):
+                    break
+                yield line, cells
+            line = start + reader.line_num + 1
+    raise InputError(f"row {line}: a quote is never closed, or a cell is huge")
 
 
-def _fitness(lines: list[str], start: int, separator: str) -> float:
-    """High if the separator cuts the first lines into equally many cells, and those are numbers."""
-    filled = (line for line in islice(lines, start, None) if line.strip(" \t;,|"))
-    first_lines, rows = list(islice(filled, 60)), []
-    if separator == " " and all(";" in line for line in first_lines):
+def _fitness(lines: list[str], separator: str) -> float:
+    """High if the separator cuts the lines into equally many cells, and those are numbers."""
+    if separator == " " and all(";" in line for line in lines):
         return 0.0  # the spaces are inside cells, as in Jan 2, 2024
-    for line in first_lines:
-        cut = line.split() if separator == " " else re.sub(r'"[^"]*"', "0", line).split(separator)
-        rows.append((len(cut), [cell.strip(' "') for cell in cut[:40]]))
-    widths = Counter(width for width, _ in rows if width > 1)
-    if not widths:
+    rows = [
+        line.split() if separator == " " else re.sub(r'"[^"]*"', "0", line).split(separator)
+        for line in lines
+    ]
+    if not (widths := Counter(len(row) for row in rows if len(row) > 1)):
         return 0.01 if separator == "," else 0.0
     width, count = widths.most_common(1)[0]
-    cells = [cell for own, row in rows if own == width for cell in row if cell]
+    cells = [own for row in rows if len(row) == width for c in row[:40] if (own := c.strip(' "'))]
     numbers = sum(map(is_number, cells)) / max(1, len(cells))
     return count / len(rows) * (0.5 + numbers) * (0.75 if separator == " " else 1)

@@ -6,17 +6,19 @@ import re
 import unicodedata
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 from ...inputs import InputSteps
+from ...storage.archive import check_unpacked_size
 from ...support.errors import InputError
 from ...support.files import PathLike, read_limited
-from ...support.text import decode
+from ...support.text import decode, lines_in, with_newlines
 from ..grid import Grid
-from ..limits import MAX_BYTES, MAX_ROWS, most_unpacked
+from ..limits import MAX_BYTES, MAX_ROWS, SPARE_LINES, most_unpacked
 from ..options import BUILT_IN, ReadOptions
 from .arff import is_arff, read_arff
-from .arrays import read_npy, read_npz
+from .arrays import arrays_in, read_arrays
 from .built_in import mnist_file, read_bundled
 from .columnar import read_columnar
 from .delimited import read_delimited
@@ -47,20 +49,23 @@ def read_grid(source: PathLike, options: ReadOptions, like: InputSteps | None) -
         grid = read_grid(mnist_file(), options, like)
         grid.compact = True
         return grid
-    content = _read(path)
+    if not path.exists():
+        hint = "" if path.suffix else f", nor a built-in table ({', '.join(BUILT_IN)})"
+        raise InputError(f"no such file{hint}")
+    content = read_limited(path, MAX_BYTES)
     budget = most_unpacked(len(content))
     if content.startswith(b"\x1f\x8b"):
         content = _gunzip(content, budget)
     if content.startswith(b"\x93NUMPY"):
-        return read_npy(content)
+        return read_arrays(arrays_in(content, budget), replace(options, sheet=None), like)
     if content.startswith((b"PAR1\x15", b"ARROW1\0\0")):
         return read_columnar(content, budget)
     if content.startswith(b"PK\x03\x04"):
-        members = _members(content)
+        members = _members(content, budget)
         if any(member.startswith("xl/") for member in members):
             return read_workbook(content, options, like, budget)
         if all(member.endswith(".npy") for member in members):
-            return read_npz(content, options, like, budget)
+            return read_arrays(arrays_in(content, budget), options, like)
         if "content.xml" in members:
             raise InputError("this is an .ods file, which is not read; save it as .xlsx or CSV")
         raise InputError("this archive is neither .xlsx nor .npz; unpack it, or save it as CSV")
@@ -69,28 +74,16 @@ def read_grid(source: PathLike, options: ReadOptions, like: InputSteps | None) -
             raise InputError(f"this is {kind}, which is not read; save the table as CSV")
     text, notes = _decoded(content, options.encoding)
     del content
-    lines = text.split("\n")
-    if is_arff(lines):
-        grid = read_arff(lines)
-    elif is_libsvm(lines):
-        grid = read_libsvm(lines, like, budget)
+    if (n_lines := text.count("\n")) > MAX_ROWS + SPARE_LINES:
+        raise InputError(f"too many rows: {n_lines:,} lines, and the limit is {MAX_ROWS:,}")
+    if is_arff(lines_in(text)):
+        grid = read_arff(list(lines_in(text)))
+    elif is_libsvm(lines_in(text)):
+        grid = read_libsvm(lines_in(text), like, budget)
     else:
-        grid = read_delimited(text, lines, options, like)
+        grid = read_delimited(text, n_lines, options, like)
     grid.notes[:0] = notes
     return grid
-
-
-def _read(path: Path) -> bytes:
-    try:
-        content = read_limited(path, MAX_BYTES)
-    except FileNotFoundError:
-        hint = "" if path.suffix else f", nor a built-in table ({', '.join(BUILT_IN)})"
-        raise InputError(f"no such file{hint}") from None
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from error
-    if content is None:
-        raise InputError(f"the file is larger than the limit of {MAX_BYTES >> 20} MiB")
-    return content
 
 
 def _gunzip(content: bytes, budget: int) -> bytes:
@@ -106,11 +99,14 @@ def _gunzip(content: bytes, budget: int) -> bytes:
         raise InputError("the gzip file is truncated or damaged") from error
 
 
-def _members(content: bytes) -> list[str]:
+def _members(content: bytes, budget: int) -> list[str]:
     try:
-        return zipfile.ZipFile(io.BytesIO(content)).namelist()
+        check_unpacked_size(archive := zipfile.ZipFile(io.BytesIO(content)), budget)
+    except InputError as error:
+        raise InputError(f"the file {error}") from error
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise InputError("the archive is truncated or damaged") from error
+    return archive.namelist()
 
 
 def _decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
@@ -125,13 +121,8 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
         raise InputError(f"this is not {encoding} text; see `encoding`") from None
     if "\0" in text:
         raise InputError("this is not text: it holds NUL bytes; for UTF-16, give `encoding`")
-    text = unicodedata.normalize("NFC", text).lstrip("\ufeff").rstrip("\x1a")
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    if not text or text.isspace():
+    text = with_newlines(unicodedata.normalize("NFC", text).lstrip("\ufeff").rstrip("\x1a"))
+    if text.isspace():
         raise InputError("the file is empty")
-    # Headers and comments are no rows.
-    if len(text) > MAX_ROWS and (count := text.count("\n")) > MAX_ROWS + 1000:
-        raise InputError(f"too many rows: {count:,} lines, and the limit is {MAX_ROWS:,}")
     note = "not UTF-8, so read as Windows-1252; if names look wrong, give `encoding`"
     return text, [note] * (found == "cp1252")

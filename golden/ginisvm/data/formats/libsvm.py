@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ...inputs import InputSteps
 from ...support.errors import InputError
-from ..grid import TEXT, Grid
+from ..grid import Grid, text_column
 from ..limits import check_shape
 
 _ROW = re.compile(r"\s*([^\s:;]+\s+)?(qid:\d+\s+)?\d+:\s*[^\s:,;]+(\s+\d+:|\s*$|\s+#)")
@@ -17,14 +18,14 @@ _PADDED = re.compile(r":[ \t]+")  # svm-train allows a gap before a value
 _NAME = re.compile(r"feature (\d{1,9})")
 
 
-def is_libsvm(lines: list[str]) -> bool:
+def is_libsvm(lines: Iterable[str]) -> bool:
     """A row of zeros is its label alone, so such rows say nothing."""
     head = [line for line in islice(lines, 100) if ":" in line or len(line.split()) > 1]
     head = [line for line in head if not line.lstrip().startswith("#")]
     return bool(head) and 2 * sum(bool(_ROW.match(line[:200])) for line in head) > len(head)
 
 
-def read_libsvm(lines: list[str], like: InputSteps | None, budget: int) -> Grid:
+def read_libsvm(lines: Iterable[str], like: InputSteps | None, budget: int) -> Grid:
     stated = {n: line.partition("#")[0].strip() for n, line in enumerate(lines, start=1)}
     rows = {number: line for number, line in stated.items() if line}
     # Labels are cut off first: scikit-learn would turn +1 into 1.0, and refuse a word.
@@ -45,7 +46,7 @@ def read_libsvm(lines: list[str], like: InputSteps | None, budget: int) -> Grid:
     sparse.resize(len(rows), indices.stop)
     by_name = like is None or all(map(_NAME.fullmatch, like.names or [""]))
     return Grid(
-        columns=[*sparse.toarray(order="F").T[indices.start :], np.array(labels, TEXT)],
+        columns=[*sparse.toarray(order="F").T[indices.start :], text_column(labels)],
         names=[*(f"feature {index}" for index in indices), "label"],
         named=by_name,
         lines=list(rows),

@@ -3,21 +3,17 @@
 import io
 import unicodedata
 import warnings
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
 from ...inputs import InputSteps
-from ...storage.archive import check_unpacked_size
 from ...support.encoding import as_text
 from ...support.errors import InputError
 from ...support.phrases import listed
-from ..grid import Grid
+from ..grid import Grid, Row
 from ..limits import check_shape
 from ..options import ReadOptions
-from .head import Row
-from .layout import lay_out
-from .rows import Rows, line_of
+from .head import find_body
 
 
 def read_workbook(
@@ -30,10 +26,6 @@ def read_workbook(
             "reading .xlsx needs openpyxl: pip install openpyxl, or save the sheet as CSV"
         ) from None
     try:
-        check_unpacked_size(zipfile.ZipFile(io.BytesIO(content)), budget)
-    except InputError as error:
-        raise InputError(f"the workbook {error}") from error
-    try:
         with warnings.catch_warnings(action="ignore"):  # they are about styles and extensions
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             rows = list(_rows(_sheet(book, options.sheet, budget), budget))
@@ -43,10 +35,9 @@ def read_workbook(
         raise InputError("the workbook is truncated or damaged") from error
     width = max((len(cells) for _, cells in rows), default=0)
     _check_size(len(rows), width, len(rows) * width, budget)
-    lines = [""] * max((line for line, _ in rows), default=0)
-    for line, cells in rows:
-        lines[line - 1] = line_of(cells, width, ",")
-    grid = lay_out(Rows(lines, ","), options.skip_rows or 0, options, like, pointed=True)
+    start = options.skip_rows or 0
+    padded = ((line, cells + [""] * (width - len(cells))) for line, cells in rows if line > start)
+    grid = find_body(padded, options, like, pointed=True).read_rows()
     grid.decimal = "."  # as `_text` writes numbers
     return grid
 

@@ -1,21 +1,21 @@
 """An array of recordings × time × channels, in a .npy or .npz file."""
 
-import io
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ...front_end.filter_bank import MAX_CHANNELS, FrontEnd
-from ...storage.archive import read_array, unpack
 from ...support.arrays import Ints, Labels
 from ...support.errors import InputError
 from ...support.files import read_limited
 from ...support.phrases import listed
-from ..formats.arrays import as_column, choose_array, is_label
+from ..formats.arrays import arrays_in, as_column, choose_arrays, is_label
+from ..grid import Grid
+from ..labels import labels_for
 from ..limits import MAX_BYTES, most_unpacked
 from ..options import ReadOptions
-from .labelling import labels_for
 from .recordings import Recordings, check_size
 
 
@@ -23,15 +23,8 @@ def stacked_arrays(path: Path) -> dict[str, np.ndarray]:
     """The arrays of a NumPy file that has one of three dimensions. Of any other, none."""
     if path.suffix.lower() not in (".npy", ".npz") or not path.is_file():
         return {}
-    if (content := read_limited(path, MAX_BYTES)) is None:
-        raise InputError(f"the file is over the limit of {MAX_BYTES >> 20} MiB")
-    try:
-        if content.startswith(b"PK"):
-            arrays = unpack(io.BytesIO(content), most_bytes=most_unpacked(len(content)))
-        else:
-            arrays = {"X": read_array(content)}
-    except InputError as error:
-        raise InputError(f"the file {error}") from error
+    content = read_limited(path, MAX_BYTES)
+    arrays = arrays_in(content, most_unpacked(len(content)))
     return arrays if any(array.ndim == 3 for array in arrays.values()) else {}
 
 
@@ -45,23 +38,7 @@ def read_stack(
     if options.group is not None:
         raise InputError("each recording of this array is a group already: leave out `group`")
     stacks = [name for name, array in arrays.items() if array.ndim == 3]
-    usual = "train" if like is None or options.training_rows else "test"
-    chosen = choose_array(stacks, options.sheet, usual)
-    recordings = _part(arrays, chosen, options, like, classes)
-    test = chosen.removesuffix("train") + "test"
-    if like is None and options.sheet is None and test in stacks:
-        recordings.test = partial(_part, arrays, test, options)
-        recordings.notes.append(f"{chosen} is for training, and {test} for the test")
-    return recordings
-
-
-def _part(
-    arrays: dict[str, np.ndarray],
-    chosen: str,
-    options: ReadOptions,
-    like: FrontEnd | None,
-    classes: Labels | None,
-) -> Recordings:
+    chosen, test = choose_arrays(stacks, options, training=like is None)
     stack, part = arrays[chosen], chosen.partition("_")[2]
     count, _, n_channels = stack.shape
     check_size(recordings=count, samples=stack.size)
@@ -84,9 +61,12 @@ def _part(
     likely = [options.label] if options.label else [*filter(is_label, beside)] or [*beside]
     name, labels = likely[0] if len(likely) == 1 and likely[0] in beside else None, None
     if name is not None:
-        labels = labels_for(as_column(beside[name].reshape(-1)), name, classes, notes)
+        grid = Grid(columns=[as_column(beside[name].reshape(-1))], names=[name], notes=notes)
+        labels = labels_for(grid, 0, classes, optional=classes is not None)
     elif like is None and beside:
         raise InputError(f"name the labels with `label`, as one of {listed(beside)}")
+    if test:
+        notes.append(f"{chosen} is for training, and {test} for the test")
     return Recordings(
         names=np.arange(1, count + 1),
         samples=[own[:length] for own, length in zip(stack, lengths, strict=True)],
@@ -95,6 +75,7 @@ def _part(
         else [own[:n] for own, n in zip(labels.reshape(count, -1), lengths, strict=True)],
         channels=tuple(f"channel {number + 1}" for number in range(n_channels)),
         label_name=name,
+        test=partial(read_stack, arrays, replace(options, sheet=test)) if test else None,
         notes=notes,
     )
 

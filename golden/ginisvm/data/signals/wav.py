@@ -15,9 +15,9 @@ from ...front_end.filter_bank import FrontEnd
 from ...support.arrays import Labels
 from ...support.errors import InputError
 from ...support.phrases import counted, listed
-from ..grid import TEXT
+from ..grid import TEXT, Grid
+from ..labels import labels_for
 from ..limits import MAX_BYTES
-from .labelling import labels_for
 from .recordings import MAX_RECORDINGS, Recordings, check_size
 
 _LEAST_RATE, _MOST_RATE, _HIGHEST_USUAL_RATE = 100, 768_000, 48_000
@@ -66,7 +66,8 @@ def read_sound(
     if mixed := sum(n_channels > 1 for *_, n_channels in clips.values()):
         notes.append(f"the channels of {counted(mixed, 'file')} are averaged")
     folders = np.array([name.partition("/")[0] for name in files], TEXT)
-    labels = None if loose else labels_for(folders, "folder", classes, notes)
+    grid = Grid(columns=[folders], names=["folder"], notes=notes)
+    labels = None if loose else labels_for(grid, 0, classes, optional=classes is not None)
     return Recordings(
         names=np.array(list(files)),
         samples=[_resampled(*clips.pop(name)[:2], rate)[:, np.newaxis] for name in files],
