@@ -18,7 +18,8 @@ from ginisvm import choose_thresholds, quantize, read_table
 from ginisvm.data.scaling import fit_inputs
 from ginisvm.data.table import as_table
 from ginisvm.learners.training import train
-from ginisvm.quantization.thresholds import ThresholdGoal, carried_over, cross_validated
+from ginisvm.quantization.carrying import carried_over
+from ginisvm.quantization.thresholds import ThresholdGoal, cross_validated
 
 STUDENT = {
     "max_vectors": 48,

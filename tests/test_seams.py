@@ -232,6 +232,7 @@ REFUSALS = [
     ("numbers", FORWARD | {"reject": 0.1}, "forward"),
     ("numbers", {"projection_bits": 2}, "give `project` with `projection_bits`"),
     ("numbers", {"project": 2, "method": "plain"}, "does not go with a budget, a projection"),
+    ("numbers", BOARD | {"project": 2, "method": "plain"}, "does not go with a budget"),
     ("signal", {"image": "2x3"}, "not for signals"),
     ("signal", BOARD | {"link": "spi"}, "logs its decisions on the UART"),
 ]

@@ -158,8 +158,18 @@ class ProjectionOptions(OptionGroup):
     def __post_init__(self) -> None:
         from ginisvm.quantization.projecting import check_projection
 
-        check_projection(self.project, getattr(self, "projection_bits", None))
+        check_projection(self.project, None)
         self.picture()
+
+    @property
+    def change_training(self) -> bool:
+        """Whether they ask for a projection, or for moved pictures."""
+        return bool(self.project or self.image)
+
+    def check_full_machine(self, *, searched: bool) -> None:
+        """Raise if they ask for what a full machine lacks, and no later step can add."""
+        if self.image:
+            raise InputError("a full model cannot learn from moved pictures: give `project` too")
 
     def picture(self) -> "Picture | None":
         from ginisvm.data.pictures import Picture
@@ -173,6 +183,23 @@ class InputOptions(ProjectionOptions):
 
     projection_bits: int | None = None
     raw: bool = False
+
+    def __post_init__(self) -> None:
+        from ginisvm.quantization.projecting import check_projection
+
+        check_projection(self.project, self.projection_bits)
+        self.picture()
+
+    @property
+    def change_training(self) -> bool:
+        return self.limited or bool(self.image)
+
+    def check_full_machine(self, *, searched: bool) -> None:
+        """A student follows, and a search can add a projection by itself."""
+        from ginisvm.quantization.projecting import BITS_NEED_PROJECTION
+
+        if self.projection_bits and not (self.project or searched):
+            raise InputError(BITS_NEED_PROJECTION)
 
     @property
     def limited(self) -> bool:
@@ -282,8 +309,10 @@ class RunOptions:
                 raise InputError(f"`{name}` needs a `board`")
             if name != "writable" and self.folding.changed():
                 raise InputError(f"`{name}` is for choosing the folding: give one or the other")
-        trained = self.aware.changed() or self.inputs.project
-        if self.widths.method == "plain" and trained and not self.searches(board=board):
+        trained = bool(self.aware.changed() or self.inputs.project)
+        if self.searches(board=board):  # it may choose the full model, unless it has to project
+            trained = self.inputs.limited
+        if self.widths.method == "plain" and trained:
             raise InputError(NOT_PLAIN)
         if self.fitting.writable and self.widths.intercept_bits is None:
             # This model's intercepts may need next to no bits, but the next one's are unknown.

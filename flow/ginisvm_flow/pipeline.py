@@ -2,16 +2,16 @@
 
 import json
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ginisvm.data.scaling import far_cell_remarks, fit_inputs
-from ginisvm.data.sequences import decides_sequences, groups_for
+from ginisvm.data.sequences import decides_sequences
 from ginisvm.data.splitting import hold_out, require_classes
 from ginisvm.data.table import Table, as_table
 from ginisvm.fixed.kernels import check_hardware_degree
@@ -19,37 +19,28 @@ from ginisvm.fixed.limits import check_hardware_size
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.learners.training import Trained
 from ginisvm.machine import KernelMachine
-from ginisvm.quantization.projecting import learned_projection
-from ginisvm.quantization.quantizer import quantize
-from ginisvm.quantization.widths import widths_of
-from ginisvm.support.arrays import Ints, take_rows
 from ginisvm.support.checks import check_range
 from ginisvm.support.errors import CheckError, FidelityWarning, InputError
 from ginisvm.support.files import PathLike, write_whole
 from ginisvm.support.folders import draft_folder
 from ginisvm.support.phrases import listed
 from ginisvm.support.progress import Progress, silent
-from ginisvm_rtl import Folding, to_verilog
+from ginisvm_rtl import Folding
 from ginisvm_rtl.boards.board import Board
 from ginisvm_rtl.boards.catalog import find_board
-from ginisvm_rtl.datapath.front_end.unit import least_rate
 from ginisvm_rtl.toolchain.yowasp import require_tools
-from ginisvm_sim import cosimulate
-from ginisvm_sim.compiled import build as compiled
-from ginisvm_sim.cosim.report import SimulationFailed
 from ginisvm_sim.simulators import require_simulator
-from ginisvm_sim.soak.rows import check_rows
 
 from . import run_folder, steps, summaries
-from .build import FoldedModel, checked_build, require_sensor, route
-from .fitting.choice import fit_board
-from .fitting.goal import Goal
+from .build import require_sensor
+from .designing import Designer, Hardware
 from .options import RunOptions
 from .report.run_page import write_run_report
 from .report.words import heading
-from .signal_checks import check_signal
+from .scoresheet import Scoresheet
+from .simulation import Simulation
 from .summaries import Summary
-from .verdicts import FOLLOWING_FLOAT, Problem, Scoresheet, Verdict, judge_hardware, judge_model
+from .verdicts import FOLLOWING_FLOAT, Problem, Verdict, judge_hardware, judge_model
 
 SUMMARY_VERSION = 1
 MODEL_FAILED = "the model verdict is FAIL."
@@ -135,24 +126,24 @@ def run(
             draft=draft,
             progress=progress,
         )
-        machine, fixed, folding, summary, verdict = whole.execute()
+        machine, hardware, summary, verdict = whole.execute()
         failures = summary["sim"]["failures"]
         folder, earlier = run_folder.publish_run(draft, out, passed=not failures)
     result = RunResult(
         machine=machine,
-        fixed=fixed,
-        folding=folding,
+        fixed=hardware.fixed,
+        folding=hardware.folding,
         summary=summary,
         folder=folder,
         earlier=earlier,
     )
-    _warn(verdict, whole.missed)
+    _warn(verdict, hardware.missed)
     if failures:
         raise RunFailed(failures[0], result)
     return result
 
 
-def _warn(verdict: Verdict, missed: list[FidelityWarning]) -> None:
+def _warn(verdict: Verdict, missed: Sequence[FidelityWarning]) -> None:
     """One warning, which is that of `quantize` if it gave one."""
     warning = missed[0] if missed else UserWarning()
     if verdict.problems:
@@ -193,9 +184,8 @@ class _Run:
     out: Path
     draft: Path
     progress: Progress
-    missed: list[FidelityWarning] = field(default_factory=list)  # by the quantization
 
-    def execute(self) -> tuple[KernelMachine, FixedMachine, Folding | None, Summary, Verdict]:
+    def execute(self) -> tuple[KernelMachine, Hardware, Summary, Verdict]:
         self._refuse_early()
         trained = steps.train(
             self.train,
@@ -206,23 +196,74 @@ class _Run:
             seed=self.seed,
             progress=self.progress,
         )
-        machine = self._with_thresholds(self.integrated(trained.machine), trained.folds)
-        fixed, folding, hardware = self._design(trained)
+        machine = self._designer.finished(trained.machine, trained.folds)
+        if self.board:
+            hardware = self._designer.built(trained, self.board, self.test, self.draft)
+        else:
+            hardware = self._designer.quantized(trained)
         machine.save(self.draft / run_folder.FLOAT)
-        fixed.save(self.draft / run_folder.FIXED)
+        hardware.fixed.save(self.draft / run_folder.FIXED)
+
+        summary, verdict = self._checked(trained, machine, hardware)
+        text = json.dumps(summary, indent=2) + "\n"
+        write_whole(self.draft / run_folder.SUMMARY, text)
+        write_run_report(
+            self.draft,
+            summary=summary,
+            machine=machine,
+            fixed=hardware.fixed,
+            train=self.train,
+            test=self.test,
+            metric=trained.metric,
+            progress=self.progress,
+        )
+        return machine, hardware, json.loads(text), verdict
+
+    @cached_property
+    def _designer(self) -> Designer:
+        return Designer(
+            train=self.train,
+            integrated=self.integrated,
+            options=self.options,
+            seed=self.seed,
+            progress=self.progress,
+        )
+
+    def _refuse_early(self) -> None:
+        """What would fail after minutes of training fails now."""
+        inputs, training = fit_inputs(self.train), self.options.training
+        inputs(self.test.X)
+        n_classes = len(np.unique(require_classes(self.train)))
+        check_hardware_size(n_features=inputs.n_features, n_classes=n_classes)
+        if training.kernel == "poly":
+            check_hardware_degree(training.degree)
+        self._designer.goal()
+        if self.board:
+            require_sensor(self.board, self.train.front_end, self.progress)
+        require_simulator(self.options.simulation.simulator, self.progress)
+
+    def _checked(
+        self, trained: Trained, machine: KernelMachine, hardware: Hardware
+    ) -> tuple[Summary, Verdict]:
+        """Score both models and simulate the core. The verdict is the model's."""
+        fixed = hardware.fixed
         sheet = Scoresheet.of(machine, fixed, self.train, self.test)
-        search = hardware.get("search")
-        method, sim = self._method(search, machine), self._simulate(fixed, machine, folding)
-        if self.test.signals:
-            hardware["signal"] = signal = self._simulate_signal(fixed, folding)
-            sim["failures"] += tuple(run["failure"] for run in signal["runs"] if run["failure"])
-        cause = partial(steps.stage_at_fault, machine, fixed, self.train, method == "trained")
-        verdict = self._judge(sheet, search, cause)
+        simulated = Simulation(
+            fixed=fixed,
+            folding=hardware.folding,
+            test=self.test,
+            options=self.options,
+            seed=self.seed,
+            out=self.out,
+            draft=self.draft,
+            progress=self.progress,
+        ).run(machine)
+        failures, verdict = simulated["sim"]["failures"], self._judge(sheet, machine, hardware)
         summary = {
             "version": SUMMARY_VERSION,
             "verdict": {
-                "passed": not (sim["failures"] or verdict.problems),
-                "hardware": judge_hardware(sim["failures"]).summary(),
+                "passed": not (failures or verdict.problems),
+                "hardware": judge_hardware(failures).summary(),
                 "model": verdict.summary(),
             },
             "data": summaries.of_data(
@@ -234,219 +275,27 @@ class _Run:
             "fixed": sheet.figures(sheet.fixed)
             | summaries.of_fidelity(fixed, machine, self.test)
             | summaries.of_quantization(fixed)
-            | {"method": method},
-            "sim": sim,
-            **hardware,
+            | {"method": hardware.method},
         }
-        text = json.dumps(summary, indent=2) + "\n"
-        write_whole(self.draft / run_folder.SUMMARY, text)
-        write_run_report(
-            self.draft,
-            summary=summary,
-            machine=machine,
-            fixed=fixed,
-            train=self.train,
-            test=self.test,
-            metric=trained.metric,
-            progress=self.progress,
-        )
-        return machine, fixed, folding, json.loads(text), verdict
+        return summary | simulated | hardware.summary(), verdict
 
-    def _refuse_early(self) -> None:
-        """What would fail after minutes of training fails now."""
-        inputs, training = fit_inputs(self.train), self.options.training
-        inputs(self.test.X)
-        n_classes = len(np.unique(require_classes(self.train)))
-        check_hardware_size(n_features=inputs.n_features, n_classes=n_classes)
-        if training.kernel == "poly":
-            check_hardware_degree(training.degree)
-        self._goal()
-        if self.board:
-            require_sensor(self.board, self.train.front_end, self.progress)
-        require_simulator(self.options.simulation.simulator, self.progress)
-
-    def _design(self, trained: Trained) -> tuple[FixedMachine, Folding | None, Summary]:
-        """The model, its folding, and what a board adds to the summary."""
-        board, progress, hardware = self.board, self.progress, {}
-        folding, writable = self.options.folding.folding(), self.options.fitting.writable
-        if board is None:
-            return self._quantize(trained), folding, {}
-        if folding:
-            given = FoldedModel.of(self._quantize(trained), folding, board, writable)
-            _, routed = route(given, board, writable=writable, progress=progress)
-        else:
-            goal = self._goal(integration=self.integrated(trained.machine).integration)
-            X, y = self.train.X, require_classes(self.train)
-            first = fit_board(
-                trained,
-                X,
-                y,
-                board,
-                goal,
-                groups=self.train.groups,
-                seed=self.seed,
-                progress=progress,
-            )
-            choice, routed = route(first, board, writable=writable, progress=progress)
-            hardware["search"] = choice.summary()
-        build = checked_build(routed, self.test, self.draft, progress)
-        return build.framed.core.fixed, build.folding, hardware | {"build": build.summary()}
-
-    def _quantize(self, trained: Trained) -> FixedMachine:
-        """Unlike a model's file, `trained` has its folds, on which open widths are judged too."""
-        X, y, training = self.train.X, require_classes(self.train), self.options.training
-        stages = asdict(self.options.inputs)
-        if trained.machine.projection and not self._learns_projection(trained.machine):
-            del stages["image"]  # the projection that is kept has learned from the pictures
-        elif not self._has_budget(trained.machine) and stages.pop("image"):
-            warnings.warn(
-                "`image` changes nothing without `project`, `max_vectors` or a `board` to fit",
-                stacklevel=1,
-            )
-        quantized: Callable[..., FixedMachine] = partial(
-            quantize,
-            **asdict(self.options.widths) | self.options.aware.arguments() | stages,
-            metric=training.metric,
-            class_weight=training.class_weight,
-            seed=self.seed,
-            progress=self.progress,
-        )
-        with steps.missed_goals() as missed:
-            fixed = quantized(trained.machine, X, y, folds=trained.folds)
-        self.missed.extend(missed)
-
-        def folds() -> Iterator[tuple[FixedMachine, Ints, Ints]]:
-            for machine, fit, held in trained.folds:
-                with warnings.catch_warnings(action="ignore"):  # only the final model's count
-                    fold = quantized(machine, take_rows(X, fit), y[fit], **widths_of(fixed))
-                yield fold, fit, held
-
-        return self._with_thresholds(self.integrated(fixed), folds())
-
-    def _has_budget(self, machine: KernelMachine) -> bool:
-        """Whether `quantize` trains a few free vectors."""
-        return self._learns_projection(machine) or bool(self.options.aware.max_vectors)
-
-    def _learns_projection(self, machine: KernelMachine) -> bool:
-        inputs = self.options.inputs
-        return bool(learned_projection(machine, inputs.project, inputs.projection_bits))
-
-    def _with_thresholds(self, model: Any, folds: Iterable[tuple[Any, Ints, Ints]]) -> Any:
-        return steps.with_thresholds(model, folds, self.train, self.options.thresholds)
-
-    def _method(self, search: Summary | None, machine: KernelMachine) -> str:
-        """How the words of the model that ships were chosen."""
-        if search is None:
-            trained = self.options.aware.changed() or self._has_budget(machine)
-            return "trained" if trained else self.options.widths.method
-        if any(each["chosen"] and each["trained"] for each in search["candidates"]):
-            return "trained"
-        return "plain" if self.options.widths.method == "plain" else "feedback"
-
-    def _judge(
-        self, sheet: Scoresheet, search: Summary | None, cause: Callable[[], str]
-    ) -> Verdict:
-        missed = [f"{heading(str(warning))}." for warning in self.missed]
+    def _judge(self, sheet: Scoresheet, machine: KernelMachine, hardware: Hardware) -> Verdict:
+        missed = [f"{heading(str(warning))}." for warning in hardware.missed]
         # A model within a budget learns from the labels too, so it need not copy float's answers.
         # Like the search's, it is judged by what it gets right.
         budgeted = self.options.aware.max_vectors or self.options.inputs.project
         shortfalls, remarks = ([], missed) if budgeted else (missed, [])
-        if search and search["shortfall"] and self.train.signals and sheet.unit == "sequence":
-            remarks = [f"Frame by frame: {search['shortfall']}"]  # and only recordings count
-        elif search and search["shortfall"]:
-            shortfalls = [search["shortfall"]]
+        if hardware.search and (shortfall := hardware.search["shortfall"]):
+            if self.train.signals and sheet.unit == "sequence":
+                remarks = [f"Frame by frame: {shortfall}"]  # and only recordings count
+            else:
+                shortfalls = [shortfall]
         verdict = judge_model(sheet, shortfalls=shortfalls, max_loss=self.options.fitting.max_loss)
         problems = list(verdict.problems)
         departures = [n for n, problem in enumerate(problems) if problem.kind in FOLLOWING_FLOAT]
         if departures and not (shortfalls or remarks):
             kind, text = problems[departures[-1]]
-            problems[departures[-1]] = Problem(kind, f"{text} {cause()}")
+            trained = hardware.method == "trained"
+            cause = steps.stage_at_fault(machine, hardware.fixed, self.train, trained)
+            problems[departures[-1]] = Problem(kind, f"{text} {cause}")
         return Verdict(tuple(problems), (*remarks, *verdict.remarks))
-
-    def _goal(self, **more: Any) -> Goal:
-        widths, aware, inputs = self.options.widths, self.options.aware, self.options.inputs
-        fitting = asdict(self.options.fitting)
-        if self.train.signals:  # a frame beyond the signal's own rate is of no use
-            fitting["min_rate"] = max(
-                fitting["min_rate"] or 0, least_rate(self.train.signals.front_end)
-            )
-        return Goal(
-            **fitting,
-            max_vectors=aware.max_vectors,
-            noise=aware.noise(),
-            widths=widths.given(),
-            weights_per_vector=widths.weights_per_vector,
-            rounding=widths.rounding,
-            method=widths.method,
-            raw=inputs.raw,
-            project=inputs.project,
-            projection_bits=inputs.projection_bits,
-            picture=inputs.picture(),
-            thresholds=self.options.thresholds.goal(),
-            **more,
-        )
-
-    def _simulate(
-        self, fixed: FixedMachine, machine: KernelMachine, folding: Folding | None
-    ) -> Summary:
-        """The very text that is exported is the one simulated."""
-        verilog = to_verilog(fixed, folding=folding, progress=self.progress)
-        write_whole(self.draft / run_folder.CORE, verilog)
-        try:
-            report = cosimulate(
-                fixed,
-                self.test.X,
-                self.test.y,
-                groups=groups_for(fixed, self.test),
-                reference=machine,
-                folding=folding,
-                verilog=verilog,
-                seed=self.seed,
-                out=self.out,
-                progress=self.progress,
-                **self.options.simulation.arguments(),
-            )
-        except SimulationFailed as failure:
-            report = failure.report
-        sim = asdict(report) | {"all_rows": None}
-        wanted = self.options.rows.all_rows and report.samples < len(self.test)
-        if wanted and not report.failures and compiled.is_available():
-            sim |= self._simulate_all_rows(fixed, folding, verilog)
-        return sim
-
-    def _simulate_signal(self, fixed: FixedMachine, folding: Folding | None) -> Summary:
-        return check_signal(
-            fixed,
-            folding,
-            self.test,
-            self.draft,
-            noise=self.options.simulation.arguments()["noise"],
-            all_rows=self.options.rows.all_rows,
-            seed=self.seed,
-            progress=self.progress,
-        )
-
-    def _simulate_all_rows(
-        self, fixed: FixedMachine, folding: Folding | None, verilog: str
-    ) -> Summary:
-        """What it changes in a passed simulation's summary. A broken compiler loses no results."""
-        try:
-            [rows] = check_rows(
-                fixed,
-                self.test.X,
-                groups=groups_for(fixed, self.test),
-                folding=folding,
-                verilog=verilog,
-                simulator=self.options.simulation.simulator,
-                out=self.out,
-                progress=self.progress,
-            )
-        except CheckError as error:
-            warnings.warn(f"only some of the test rows were simulated: {error}", stacklevel=1)
-            return {}
-        figures = {"samples": rows.samples, "mismatches": rows.mismatches}
-        return {
-            "all_rows": {"simulator": compiled.SIMULATOR} | figures,
-            "mismatches": rows.mismatches,
-            "failures": (rows.failure,) if rows.failure else (),
-        }

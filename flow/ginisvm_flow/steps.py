@@ -23,7 +23,6 @@ from ginisvm.metrics import class_indices
 from ginisvm.objective import lost_classes
 from ginisvm.quantization.fidelity import MIN_AGREEMENT
 from ginisvm.quantization.projecting import (
-    BITS_NEED_PROJECTION,
     NOT_CONDITIONAL,
     cause_in_projection,
     check_dimensions,
@@ -34,7 +33,7 @@ from ginisvm.support.errors import FidelityWarning, InputError
 from ginisvm.support.phrases import counted, listed
 from ginisvm.support.progress import Progress
 
-from .options import InputOptions, ProjectionOptions, ThresholdOptions, TrainingOptions
+from .options import ProjectionOptions, ThresholdOptions, TrainingOptions
 
 _OF_ANY_MODEL = ("calibrate", "metric", "class_weight", "scaling")  # the rest ask for a full one
 
@@ -62,8 +61,7 @@ def train(
     if goal and options.learner == FORWARD_LEARNER:
         raise InputError(NOT_AFTER_FORWARD)
     projection, inputs = projection or ProjectionOptions(), fit_inputs(table)
-    bits = projection.projection_bits if isinstance(projection, InputOptions) else None
-    if options.learner == FORWARD_LEARNER and (projection.project or projection.image or bits):
+    if options.learner == FORWARD_LEARNER and projection.change_training:
         raise InputError(NOT_CONDITIONAL)
     if picture := projection.picture():
         if table.signals:
@@ -87,10 +85,7 @@ def train(
         projection.project != 0 and not of_full and is_wide(len(table), inputs.n_features, picture)
     )
     if not (dimensions or wide):
-        if bits and not (projection.project or searched):
-            raise InputError(BITS_NEED_PROJECTION)
-        if picture and not isinstance(projection, InputOptions):  # no student follows
-            raise InputError("a full model cannot learn from moved pictures: give `project` too")
+        projection.check_full_machine(searched=searched)
         return training.train(**common, **asdict(options))
     common |= {name: getattr(options, name) for name in _OF_ANY_MODEL}
     return train_wide(**common, picture=picture, dimensions=dimensions)

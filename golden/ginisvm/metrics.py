@@ -22,10 +22,6 @@ def class_indices(y: ArrayLike, classes: Labels) -> Ints:
     return np.array([index.get(label, -1) for label in np.asarray(y).tolist()], dtype=np.int64)
 
 
-def accuracy(labels: Ints, truth: Ints) -> float:
-    return float(np.mean(labels == truth))
-
-
 def brier_score(probabilities: Floats, truth: Ints) -> float:
     """The squared distance from the true class, summed over classes: 0 is perfect, 2 the worst."""
     targets = truth[:, None] == np.arange(probabilities.shape[1])

@@ -13,9 +13,8 @@ from typing import Any, Self
 import numpy as np
 
 from .support.arrays import Floats, Ints
-from .support.checks import check_choice
+from .support.checks import check_choice, index_of_class
 from .support.errors import InputError
-from .support.phrases import listed
 
 _TITLES = {
     "accuracy": "accuracy",
@@ -60,7 +59,7 @@ class Metric:
             return cls(metric, tuple((counts.mean() / counts).tolist()))
         weights = np.ones(len(classes))
         for name, weight in given.items():
-            weights[_index_of(name, classes.tolist())] = weight
+            weights[index_of_class("`class_weight` names", name, classes.tolist())] = weight
         return cls(metric, tuple(weights.tolist()))
 
     @property
@@ -180,14 +179,6 @@ def lost_classes(labels: Ints, reference: Ints, truth: Ints) -> list[int]:
         if any(harm.sum() > allowed + math.sqrt(np.count_nonzero(harm)) for harm in harms):
             lost.append(k)
     return lost
-
-
-def _index_of(name: Any, classes: list[Any]) -> int:
-    """A flag gives every class as text."""
-    for known in (classes, [str(each) for each in classes]):
-        if name in known:
-            return known.index(name)
-    raise InputError(f"`class_weight` names {name!r}, but the classes are {listed(classes)}")
 
 
 def _class_sizes(truth: Ints) -> Floats:

@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from ginisvm import CheckError
-from ginisvm_flow import pipeline, run
+from ginisvm_flow import pipeline, run, simulation
 from ginisvm_sim.compiled.build import require_compiler
 from tests.soaks import with_late_fault
 
@@ -21,8 +21,8 @@ def test_a_compiler_that_breaks_loses_no_results(iris, monkeypatch):
     def broken(*_, **__):
         raise CheckError("g++ failed")
 
-    monkeypatch.setattr(pipeline.compiled, "is_available", lambda: True)
-    monkeypatch.setattr(pipeline, "check_rows", broken)
+    monkeypatch.setattr(simulation.compiled, "is_available", lambda: True)
+    monkeypatch.setattr(simulation, "check_rows", broken)
     with pytest.warns(UserWarning, match="only some of the test rows were simulated: g"):
         assert iris().summary["sim"]["all_rows"] is None
 
@@ -33,8 +33,10 @@ def test_every_row_is_sent_and_a_wrong_one_fails_the_run(iris, monkeypatch):
     figures = {"simulator": "verilator", "samples": 45, "mismatches": 0}
     assert iris().summary["sim"]["all_rows"] == figures
 
-    sound = pipeline.to_verilog
-    monkeypatch.setattr(pipeline, "to_verilog", lambda *a, **k: with_late_fault(sound(*a, **k), 30))
+    sound = simulation.to_verilog
+    monkeypatch.setattr(
+        simulation, "to_verilog", lambda *a, **k: with_late_fault(sound(*a, **k), 30)
+    )
     with pytest.raises(CheckError, match="clean, row 31: the hardware differs") as failure:
         iris()
     summary = failure.value.report.summary

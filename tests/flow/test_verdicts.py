@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, precision_score, recall_score
 
-from ginisvm_flow.verdicts import Scoresheet, judge_model
+from ginisvm_flow.scoresheet import Scoresheet
+from ginisvm_flow.verdicts import judge_model
 
 
 def sheet_of(*groups, classes=("fault", "ok")):

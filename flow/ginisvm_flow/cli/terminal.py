@@ -92,9 +92,7 @@ class _Lines:
     """A thread shows the latest report, so a step that reports nothing is not silent either."""
 
     def __init__(self) -> None:
-        self._began: dict[
-            str, tuple[float, int]
-        ] = {}  # when each task was first heard of, and at what
+        self._began: dict[str, tuple[float, int]] = {}  # each task's first time and count
         self._latest: tuple[str, int, int, float] | None = None
         self._shown, self._closed = time.monotonic(), threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()

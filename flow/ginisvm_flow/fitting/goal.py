@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from ginisvm.data.pictures import Picture
 from ginisvm.decoders.base import SequenceDecoder
 from ginisvm.fixed.integers import check_rounding
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.noise import Noise
+from ginisvm.front_end.filter_bank import FrontEnd
 from ginisvm.machine import KernelMachine
 from ginisvm.quantization.feedback import rounder_for
 from ginisvm.quantization.projecting import check_projection
@@ -18,6 +19,9 @@ from ginisvm.quantization.thresholds import ThresholdGoal
 from ginisvm.quantization.widths import Widths, given_widths
 from ginisvm.support.checks import check_range
 from ginisvm.support.errors import InputError
+from ginisvm_rtl.datapath.front_end.unit import least_rate
+
+_SIGNAL_CYCLES = 2500  # a frame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,9 +51,8 @@ class Goal:
     picture: Picture | None = None  # students then learn from moved pictures
     writable: bool = False
     integration: SequenceDecoder | None = None  # candidates are judged by frames, and built with it
-    thresholds: ThresholdGoal = field(
-        default_factory=ThresholdGoal
-    )  # sized, then set on the winner
+    thresholds: ThresholdGoal = field(default_factory=ThresholdGoal)  # set on the winner alone
+    enough_cycles: int | None = None  # a sample: no hardware is spent to take fewer
 
     def __post_init__(self) -> None:
         if self.min_rate is not None and not 0 <= self.min_rate < math.inf:
@@ -62,6 +65,11 @@ class Goal:
         check_rounding(self.rounding)
         check_projection(self.project, self.projection_bits)
         check_sparsity(self.weights_per_vector, given_widths(**self.widths).get("weight_bits"))
+
+    def for_signal(self, front_end: FrontEnd) -> Self:
+        """A signal needs no more than its own rate, so its core is only quick to simulate."""
+        rate = max(self.min_rate or 0, least_rate(front_end))
+        return replace(self, min_rate=rate, enough_cycles=_SIGNAL_CYCLES)
 
     @property
     def rounding_method(self) -> str:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from ginisvm.decoders.water_filling import WaterFilling
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.inputs import InputSteps
 from ginisvm.kernels import Kernel
 from ginisvm.machine import KernelMachine
-from ginisvm.quantization.projecting import sample_of_large
+from ginisvm.quantization.decoders import student_decoder
+from ginisvm.quantization.projecting import can_project, sample_of_large
 from ginisvm.quantization.projection import ProjectionShape
 from ginisvm.quantization.rounding import round_machine
 from ginisvm.quantization.scaling import RawColumns, taking_frames
@@ -30,7 +30,6 @@ from .designs import Design, first_rung, ladder, size_of
 from .goal import Goal
 
 _MOST_VECTORS = 1024  # beyond this, training takes long and the full model is seldom far ahead
-_SIGNAL_CYCLES = 2500  # a frame
 _ESTIMATE_SHARE = 0.95  # of `max_luts`, since routing may take more than the estimate
 
 
@@ -47,11 +46,11 @@ class Sizing:
         self.board, self.goal = board, goal
         self.headroom = board.chip.family.headroom
         self.n_features, n_rows = teacher.inputs.n_features, len(X)
-        self.n_scores = len(teacher.classes) if len(teacher.classes) > 2 else 1  # of a student
-        if teacher.decoder.conditional:
-            self.n_scores = len(teacher.intercepts)
+        self._decoder = student_decoder(teacher.decoder, 1.0)
+        count = self._decoder.count_scores(len(teacher.classes))
+        self.n_scores = 1 if self._decoder.shares_one_score(count) else count  # in hardware
         self.must_project = bool(teacher.projection or goal.project or goal.projection_bits)
-        self.may_project = goal.project != 0 and not teacher.decoder.conditional
+        self.may_project = goal.project != 0 and can_project(teacher)
         rows = sample_of_large(X, None, self.n_features)
         self._teacher = teacher
         self._features = teacher.inputs(X if rows is None else take_rows(X, rows))
@@ -104,7 +103,7 @@ class Sizing:
             teacher,
             weights=rng.normal(size=(count, self.most)),
             intercepts=rng.normal(size=count),
-            decoder=teacher.decoder if teacher.decoder.conditional else WaterFilling(1.0, 1.0),
+            decoder=self._decoder,
             **self._blank_front(shape, rng),
         )
         rows = machine.vectors if shape else features
@@ -143,15 +142,12 @@ class Sizing:
         return self.board.clock_mhz * 1e6 / self.goal.min_rate if self.goal.min_rate else math.inf
 
     def lay_out(self, fixed: FixedMachine, *, fastest: bool = False) -> Layout:
-        """Its fastest folding that fits, or its smallest at the goal's rate if the goal says so.
-
-        A signal has no use for speed beyond its own rate, so its core is only quick to simulate.
-        """
+        """Its fastest folding that fits, or the smallest at the speed that the goal wants."""
         board, writable, folding = self.board, self.goal.writable, None
         if self.goal.smallest and not fastest:
             folding = smallest_folding(fixed, board, self.most_cycles, writable=writable)
-        elif fixed.inputs.front_end and not fastest:
-            cycles = min(self.most_cycles, _SIGNAL_CYCLES)
+        elif self.goal.enough_cycles and not fastest:
+            cycles = min(self.most_cycles, self.goal.enough_cycles)
             folding = smallest_folding(fixed, board, cycles, writable=writable)
             if folding and estimate(fixed, folding, board, writable=writable).luts > self.most_luts:
                 folding = None

@@ -1,6 +1,5 @@
 """Cross-validation of a design, on rows that neither the student nor its teacher has seen."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +9,15 @@ from ginisvm.data.pictures import Pictures
 from ginisvm.decoders.calibration import best_scale, brier_losses
 from ginisvm.decoders.sequences import frame_ends
 from ginisvm.decoders.water_filling import water_fill
-from ginisvm.fixed.integers import word_range
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.learners.training import Trained, held_out_answers
 from ginisvm.learners.validation import folds_needed
 from ginisvm.machine import KernelMachine
-from ginisvm.metrics import class_indices, leads
+from ginisvm.metrics import class_indices
 from ginisvm.objective import lost_classes, rare_classes
 from ginisvm.quantization.training.aware import PROJECTED_EFFORT, train_student
-from ginisvm.quantization.training.dataset import Dataset
+from ginisvm.quantization.training.dataset import Dataset, is_endless
+from ginisvm.quantization.training.debiasing import debiased
 from ginisvm.quantization.training.grids import under_noise
 from ginisvm.support.arrays import Floats, Ints, Labels
 from ginisvm.support.progress import Progress
@@ -103,20 +102,20 @@ class Validator:
         student = self._train(design, dataset, effort, self._progress)
         return debiased(student, self._teacher, self._X, self._rare)
 
-    def _is_endless(self, design: Design) -> bool:
-        return bool(design.projection or self._goal.picture)
-
     def _dataset(
         self, design: Design, teacher: KernelMachine, rows: Ints, effort: float
     ) -> Dataset:
-        weights = None if self._weights is None else self._weights[rows]
-        X, y, picture = self._X[rows], self._y[rows], self._goal.picture
-        if self._is_endless(design):
-            pictures = Pictures(picture, teacher.inputs, X) if picture else None
-            return Dataset.endless(
-                teacher, X, y, pictures=pictures, weights=weights, seed=self._seed
-            )
-        return Dataset.from_shares(teacher, X, y, weights=weights, effort=effort, seed=self._seed)
+        X, picture = self._X[rows], self._goal.picture
+        return Dataset.for_budget(
+            teacher,
+            X,
+            self._y[rows],
+            projection=design.projection,
+            pictures=Pictures(picture, teacher.inputs, X) if picture else None,
+            weights=None if self._weights is None else self._weights[rows],
+            effort=effort,
+            seed=self._seed,
+        )
 
     def _train(
         self, design: Design, dataset: Dataset, effort: float, progress: Progress
@@ -144,7 +143,8 @@ class Validator:
         report("", 0, 1)
         teacher, fit, _ = self._every_fold[fold]
         if design.trained:
-            if (key := (fold, self._is_endless(design))) not in self._datasets:
+            key = fold, is_endless(design.projection, self._goal.picture)
+            if key not in self._datasets:
                 self._datasets[key] = self._dataset(design, teacher, fit, 1)
             student = self._train(design, self._datasets[key], effort, report)
             return debiased(student, teacher, self._X[fit], self._rare)
@@ -180,30 +180,3 @@ class Validator:
         shares, reach = np.eye(n_classes)[self._truth], np.ptp(scores, axis=1).mean() or 1.0
         margin = best_scale(water_fill, scores, shares, reach, weights)
         return float(np.mean(weights * brier_losses(water_fill(scores, margin), shares)))
-
-
-def debiased(
-    student: FixedMachine, teacher: KernelMachine, X: Any, rare: list[int]
-) -> FixedMachine:
-    """`student`, naming each `rare` class for no more of the training rows `X` than `teacher` does.
-
-    A student draws a rare class more often than the table holds it, and so leans toward it.
-    """
-    if not rare:
-        return student
-    codes, answers = student.encode(X), teacher.predict(X)
-    for k in rare:
-        count = np.count_nonzero(answers == teacher.classes[k])
-        ranked = -np.sort(-leads(student.respond(codes)["scores"])[:, k])
-        if not 0 < count < len(ranked) or ranked[count] <= 0:
-            continue
-        excess, shift = (ranked[count - 1] + ranked[count]) / 2, student.intercept_shift
-        intercepts = student.intercepts * 2.0**shift
-        if student.n_scores == 1:  # the second class's lead
-            intercepts -= excess if k else -excess
-        else:
-            intercepts[k] -= excess
-        while abs(intercepts).max() > word_range(student.intercept_bits)[1] << shift:
-            shift += 1
-        student = replace(student, intercepts=np.rint(intercepts / 2**shift), intercept_shift=shift)
-    return student

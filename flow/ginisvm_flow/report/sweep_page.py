@@ -20,7 +20,8 @@ from ginisvm_sim.sweeps.selection import row_of
 from ginisvm_sim.sweeps.sweeper import Sweep
 
 from ..run_folder import FIGURES, SWEEP_FIGURES
-from ..verdicts import Scoresheet, Verdict, judge_model
+from ..scoresheet import Scoresheet
+from ..verdicts import Verdict, judge_model
 from . import slices
 from .figures import curves
 from .figures.style import drawing

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..decoders.base import Decoder
-from ..decoders.forward import Transitions
-from ..decoders.water_filling import WaterFilling
 from ..fixed.formats import Format
 from ..fixed.integers import signed_bits
 from ..fixed.machine import FixedMachine
 from ..machine import KernelMachine, probabilities_of
 from ..quantization.calibration import Calibration
+from ..quantization.decoders import student_decoder
 from ..quantization.kernels import float_kernel
 from ..quantization.least_squares import WeightFit
 from ..quantization.projection import RoundedProjection
@@ -96,7 +95,7 @@ def analyse_stages(machine: KernelMachine, fixed: FixedMachine, X: Any) -> Stage
     if _is_student(machine, fixed):
         baseline, source = _Baseline(twin, kernels @ weights.T + intercepts), None
     else:
-        baseline = _Baseline(machine, _hardware_columns(machine, machine.scores(X)))
+        baseline = _Baseline(machine, machine.decoder.hardware_columns(machine.scores(X)))
         source = _rounded_source(machine, fixed, X) or _refitted_source(machine, fixed, twin, X)
 
     inputs = fixed.input_format.values(fixed.feature_words(codes))
@@ -147,7 +146,7 @@ def float_twin(fixed: FixedMachine, decoder: Decoder) -> KernelMachine:
     """
     weights, intercepts = fixed.real_weights, fixed.real_intercepts
     if margin := fixed.decoder.decode_margin:
-        decoder = (Transitions if decoder.conditional else WaterFilling)(margin, margin)
+        decoder = replace(student_decoder(decoder, margin), margin=margin, decode_margin=margin)
     if not decoder.fits(fixed.n_scores, len(fixed.classes)):  # two classes share one score
         weights, intercepts = np.vstack([0 * weights, weights]), np.append(0, intercepts)
     projection = RoundedProjection.of(fixed)
@@ -209,10 +208,6 @@ def _is_student(machine: KernelMachine, fixed: FixedMachine) -> bool:
     same_decoder = fixed.decoder.decode_margin == machine.decoder.decode_margin
     same_scores = fixed.n_scores == len(hardware_scores(machine)[1])
     return not (same_decoder and same_scores) or (rescaled and fixed.kernel.on_distances)
-
-
-def _hardware_columns(machine: KernelMachine, scores: Floats) -> Floats:
-    return np.diff(scores) if machine.decoder.shares_one_score(scores.shape[1]) else scores
 
 
 def _rounded_source(machine: KernelMachine, fixed: FixedMachine, X: Any) -> _Source | None:

@@ -57,6 +57,10 @@ class Decoder(ABC):
         """Whether the hardware need compute only the second of two scores less the first."""
         return n_scores == 2 and self.shift_invariant
 
+    def hardware_columns(self, scores: Floats) -> Floats:
+        """Those of `scores` that the hardware computes."""
+        return np.diff(scores) if self.shares_one_score(scores.shape[1]) else scores
+
     def class_scores(self, scores: np.ndarray) -> np.ndarray:
         """A column for each class to rank rows by, or a single one for the second of two."""
         return scores

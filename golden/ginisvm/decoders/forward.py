@@ -35,8 +35,8 @@ class Transitions(WaterFilling):
     def score_sign(self) -> int:
         return 0
 
-    def fits(self, n_scores: int, n_classes: int) -> bool:
-        return n_scores == n_classes**2 >= 4
+    def count_scores(self, n_classes: int) -> int:
+        return n_classes**2
 
     def labels(self, scores: Floats) -> Ints:
         """With no belief about the class before."""

@@ -48,8 +48,11 @@ class WaterFilling(Decoder):
     def score_sign(self) -> int:
         return 1
 
+    def count_scores(self, n_classes: int) -> int:
+        return n_classes
+
     def fits(self, n_scores: int, n_classes: int) -> bool:
-        return n_scores == n_classes >= 2
+        return n_classes >= 2 and n_scores == self.count_scores(n_classes)
 
     def labels(self, scores: Floats) -> Ints:
         return scores.argmax(axis=1)

@@ -100,10 +100,8 @@ class Scaler:
         kept = max(bits + min(self.shift, 0), 0)
         wrapped = (shifted & (1 << kept) - 1) - ((shifted < 0) << kept) << bits - kept
         exact = operands * self.factor
-        half, turn = (
-            halves(exact, self.fraction_bits),
-            near_turns(exact, self.fraction_bits, rounding),
-        )
+        half = halves(exact, self.fraction_bits)
+        turn = near_turns(exact, self.fraction_bits, rounding)
         shows, would_show = (abs(self.results(x, rounding)) < shown for x in (operands, wrapped))
         return {
             "half": only(shows, half),

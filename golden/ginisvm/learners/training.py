@@ -1,7 +1,7 @@
 """From labelled rows to a machine, with its settings chosen by cross-validation."""
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -43,6 +43,40 @@ class Trained:
     cv_accuracy: float  # on the folds' held-out rows, which may also have chosen C and gamma
     duality_gap: float | None
     folds: list[Fold]  # with the same settings and decoding; of a large table, only the first few
+
+    @classmethod
+    def of(
+        cls,
+        machine: KernelMachine,
+        folds: list[Fold],
+        X: Any,
+        labels: Ints,
+        *,
+        groups: Any = None,
+        weights: Floats,
+        metric: Metric,
+        scaling: str,
+        C: float | None = None,
+        gamma: float | None = None,
+        duality_gap: float | None = None,
+    ) -> Self:
+        """It scores `folds`. `labels` and `weights` are those that rows `X` had in training."""
+        truth = labels[np.concatenate([held for _, _, held in folds])]
+        answers, probabilities = held_out_answers(folds, X, groups)
+        first_rows = np.unique(labels, return_index=True)[1]
+        by_class = dict(zip(machine.classes.tolist(), weights[first_rows].tolist(), strict=True))
+        return cls(
+            machine=machine,
+            C=C,
+            gamma=gamma,
+            scaling=scaling,
+            metric=metric,
+            class_weights=by_class if np.ptp(weights) else None,
+            cv_score=metric.score(answers, truth, probabilities),
+            cv_accuracy=float(np.mean(answers == truth)),
+            duality_gap=duality_gap,
+            folds=folds,
+        )
 
 
 def train(
@@ -133,21 +167,18 @@ def train(
         )
 
     folds = [(finished(machine, rows), rows, held) for machine, rows, held in fit.folds]
-    truth = labels[np.concatenate([held for _, _, held in folds])]
-    answers, probabilities = held_out_answers(folds, X, groups)
-    first_rows = np.unique(labels, return_index=True)[1]
-    by_class = dict(zip(classes.tolist(), weights[first_rows].tolist(), strict=True))
-    return Trained(
-        machine=finished(fit.machine, np.arange(n_rows)),
+    return Trained.of(
+        finished(fit.machine, np.arange(n_rows)),
+        folds,
+        X,
+        labels,
+        groups=groups,
+        weights=weights,
+        metric=objective,
+        scaling=tuned.scaling,
         C=estimator.C,
         gamma=tuned.gamma,
-        scaling=tuned.scaling,
-        metric=objective,
-        class_weights=by_class if np.ptp(weights) else None,
-        cv_score=objective.score(answers, truth, probabilities),
-        cv_accuracy=float(np.mean(answers == truth)),
         duality_gap=fit.duality_gap,
-        folds=folds,
     )
 
 

@@ -26,7 +26,7 @@ from ..support.arrays import Floats, Ints, take_rows
 from ..support.progress import Progress, renamed, silent
 from ..support.threads import one_thread
 from .examples import require_two_classes
-from .training import Trained, group_indices, held_out_answers
+from .training import Trained, group_indices
 from .tuning import first_as_good
 from .validation import first_splits
 
@@ -87,29 +87,14 @@ def train_wide(
     report = renamed(progress, "training the float model")
     machine = task.fit(scalings[scaling], np.arange(len(labels)), _FINAL_EFFORT, report)
 
-    truth = labels[np.concatenate([held for _, held in splits])]
     if calibrate:
+        truth = labels[np.concatenate([held for _, held in splits])]
         scores = np.vstack([fold.scores(take_rows(X, held)) for fold, _, held in folds])
         shares, emphasis = np.eye(len(classes))[truth], objective.row_weights(truth)
         decoder = WaterFilling(1.0, best_scale(water_fill, scores, shares, 1.0, emphasis))
         machine = replace(machine, decoder=decoder)
         folds = [(replace(fold, decoder=decoder), fit, held) for fold, fit, held in folds]
-    answers, probabilities = held_out_answers(folds, X)
-    by_class = weights[np.unique(labels, return_index=True)[1]].tolist()
-    return Trained(
-        machine=machine,
-        C=None,
-        gamma=None,
-        scaling=scaling,
-        metric=objective,
-        class_weights=dict(zip(classes.tolist(), by_class, strict=True))
-        if np.ptp(weights)
-        else None,
-        cv_score=objective.score(answers, truth, probabilities),
-        cv_accuracy=float(np.mean(answers == truth)),
-        duality_gap=None,
-        folds=folds,
-    )
+    return Trained.of(machine, folds, X, labels, weights=weights, metric=objective, scaling=scaling)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

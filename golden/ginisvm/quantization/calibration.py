@@ -50,9 +50,7 @@ class Calibration:
         rows = np.vstack([real, made])
         scores = scores_of(self.machine, rows)
         tolerances = _tolerances(leads_of(self.machine, scores))
-        if self.machine.decoder.shares_one_score(scores.shape[1]):
-            scores = np.diff(scores)
-        return rows, scores, tolerances
+        return rows, self.machine.decoder.hardware_columns(scores), tolerances
 
     def training_rows(self) -> Rows:
         """A sample of the half that is not fitted on.

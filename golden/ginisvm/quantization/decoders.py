@@ -1,4 +1,4 @@
-"""Which integer decoder stands for which floating-point one."""
+"""Which integer decoder stands for a floating-point one, and which a student of it has."""
 
 from functools import singledispatch
 
@@ -34,3 +34,14 @@ def _(decoder: Transitions, *, probability_bits: int, score_scale: float) -> Fix
 @fix_decoder.register
 def _(decoder: ScoreRule, *, probability_bits: int, score_scale: float) -> FixedDecoder:
     return FixedScores(decoder)
+
+
+@singledispatch
+def student_decoder(teacher: Decoder, margin: float) -> WaterFilling:
+    """That of a few free vectors which are trained on class shares, at `margin`."""
+    return WaterFilling(margin, margin)
+
+
+@student_decoder.register
+def _(teacher: Transitions, margin: float) -> WaterFilling:
+    return teacher

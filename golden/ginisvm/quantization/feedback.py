@@ -23,7 +23,7 @@ from .kernels import Variant, hardware_formula, quantizer_for
 from .least_squares import WeightFit, rounded_vectors
 from .projection import RoundedProjection, behind_projection, round_projection
 from .ranges import SYMMETRIC_BITS, closest_format, wired_formats
-from .rounding import FrontEnd, Rounder, assemble, hardware_scores
+from .rounding import RoundedKernel, Rounder, assemble, hardware_scores
 from .sparsity import kept_weights, packed
 from .widths import USUAL_BITS, WIDTH_LIMITS, Widths
 
@@ -97,10 +97,8 @@ class FeedbackRounder(Rounder):
         super().__init__(machine, features)
         self._like, self._quantizer = like, quantizer_for(hardware_formula(machine.kernel))
         stored = slice(None) if vectors is None else vectors
-        self._vectors, self._weights = (
-            machine.vectors[stored],
-            hardware_scores(machine)[0][:, stored],
-        )
+        self._vectors = machine.vectors[stored]
+        self._weights = hardware_scores(machine)[0][:, stored]
         self._best_variant = cache(self._choose_variant)
         self._fit = lru_cache(maxsize=2)(self._refit)  # each holds a kernel matrix
         self._words = lru_cache(maxsize=64)(self._round)
@@ -135,7 +133,7 @@ class FeedbackRounder(Rounder):
 
     def _round(
         self, key: _Front, bits: int, zero_level: bool
-    ) -> tuple[FrontEnd, Format, Ints, Floats]:
+    ) -> tuple[RoundedKernel, Format, Ints, Floats]:
         with one_thread():
             front, fit = self._fit(key, self._best_variant(_tier(key)))
             usual = closest_format(fit.weights[fit.kept], bits, zero_level=zero_level)
@@ -149,14 +147,14 @@ class FeedbackRounder(Rounder):
             return 0
         return min(range(len(self._variants)), key=lambda index: self._fit(key, index)[1].loss)
 
-    def _refit(self, key: _Front, index: int) -> tuple[FrontEnd, WeightFit]:
+    def _refit(self, key: _Front, index: int) -> tuple[RoundedKernel, WeightFit]:
         variant, (rows, targets, tolerances) = self._variants[index], self.calibration.fitted
         rows = rows * variant.scale + variant.offset
         widths = Widths(
             **dict.fromkeys(WIDTH_LIMITS, 2)
             | {name: getattr(key, name) for name in key._fields[:3]}
         )
-        front = self._front_end(variant, rows, widths)
+        front = self._round_kernel(variant, rows, widths)
         # Any weights will do for a machine that only computes kernel values.
         blank = (
             Format(2, 1.0),
@@ -178,7 +176,7 @@ class FeedbackRounder(Rounder):
             kernels, targets, tolerances, weights=weights, kept=kept, vectors=variant.vectors
         )
 
-    def _front_end(self, variant: Variant, rows: Floats, widths: Widths) -> FrontEnd:
+    def _round_kernel(self, variant: Variant, rows: Floats, widths: Widths) -> RoundedKernel:
         span, vectors = variant.span, variant.vectors
         formats = self._quantizer.formats(span, vectors, widths)
         if self._like is not None:
@@ -187,7 +185,7 @@ class FeedbackRounder(Rounder):
         rounded = formats.vectors.values(words)
         kernel = self._quantizer.fixed_kernel(span, rounded, formats, widths.kernel_bits)
         inputs = self.machine.inputs.followed_by(variant.scale, variant.offset)
-        return FrontEnd(inputs, formats, words, kernel)
+        return RoundedKernel(inputs, formats, words, kernel)
 
 
 def _tier(key: _Front) -> _Front:

@@ -45,8 +45,7 @@ class Reference:
         if machine.has_probabilities:
             counted = None if machine.integration and machine.integration.per_frame else ends
             return cls(Answers(labels, probabilities_of(machine, scores, ends)), None, counted)
-        if machine.decoder.shares_one_score(scores.shape[1]):
-            scores = np.diff(scores)
+        scores = machine.decoder.hardware_columns(scores)
         # A regression's score is its answer, and is held closer than one that only ranks classes.
         spread = np.ptp(scores) if len(machine.classes) else scores.std()
         size = np.abs(scores).max() or 1.0
@@ -106,19 +105,7 @@ class Fidelity:
     def weakest_class(self) -> int | None:
         return max(range(len(self.classes)), key=lambda k: self.classes[k].loss, default=None)
 
-    @property
-    def class_agreement(self) -> float:
-        """The weakest class's: one less its misses or its false alarms, over its rows."""
-        if self.weakest_class is None:
-            return self.agreement
-        rows, *errors = self.classes[self.weakest_class]
-        return max(1 - max(errors) / max(rows, 1), 0.0)
-
-    @property
-    def meets_goal(self) -> bool:
-        return self.meets(None)
-
-    def meets(self, class_weights: Floats | None) -> bool:
+    def meets(self, class_weights: Floats | None = None) -> bool:
         """One row may differ however few there are, since it may lie on the boundary."""
         losses = self.losses(class_weights)
         one_row = (1 - self.agreement) * self.rows <= 1 + 1e-9

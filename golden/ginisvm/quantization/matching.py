@@ -19,7 +19,7 @@ from ..support.progress import Progress, silent
 from .feedback import FeedbackRounder
 from .projection import MOST_LEARNED_BITS, ProjectionShape, behind_projection, round_projection
 from .ranges import closest_format
-from .rounding import assemble, check_quantizable, front_end, hardware_scores, training_features
+from .rounding import assemble, check_quantizable, hardware_scores, round_kernel, training_features
 from .sparsity import packed, weights_in_use
 from .widths import Widths, widths_of
 
@@ -154,7 +154,7 @@ def _fitting(machine: KernelMachine, built: FixedMachine) -> Ints:
 
 def _plainly_rounded(machine: KernelMachine, features: Floats, built: FixedMachine) -> FixedMachine:
     widths = built_widths(built)
-    front = front_end(machine, features, widths, built.kernel)
+    front = round_kernel(machine, features, widths, built.kernel)
     weights, intercepts = hardware_scores(machine)
     zero_level = built.weight_format.zero_level
     weight_format = closest_format(weights, widths.weight_bits, zero_level=zero_level)

@@ -42,6 +42,11 @@ def check_dimensions(project: int | None, n_features: int) -> None:
         raise InputError(f"`project` is at most the {n_features} features, not {project}")
 
 
+def can_project(machine: KernelMachine) -> bool:
+    """A projection learns from the labels of single rows, which say nothing of transitions."""
+    return not machine.decoder.conditional
+
+
 def learned_projection(
     machine: KernelMachine, project: int | None, bits: int | None
 ) -> ProjectionShape | None:
@@ -54,7 +59,7 @@ def learned_projection(
         raise InputError(BITS_NEED_PROJECTION)
     if not project and not (bits and bits <= MOST_LEARNED_BITS and len(machine.classes) > 1):
         return None
-    if machine.decoder.conditional:
+    if not can_project(machine):
         raise InputError(NOT_CONDITIONAL)
     if len(machine.classes) < 2:
         raise InputError("only a classifier can learn a projection")

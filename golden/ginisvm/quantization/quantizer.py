@@ -11,12 +11,12 @@ from ..fixed.machine import FixedMachine
 from ..fixed.noise import Noise
 from ..fixed.shape import check_shape, shape_of
 from ..importers.models import as_machine
-from ..kernels import is_sparse
 from ..machine import KernelMachine
 from ..objective import Metric
 from ..support.arrays import Floats, take_rows
 from ..support.progress import Progress, silent
 from ..support.threads import one_thread
+from .carrying import carried_over, held_on_new_rows
 from .matching import built_widths, projected_like, quantize_like
 from .projecting import (
     PROJECTED_WIDTHS,
@@ -29,7 +29,6 @@ from .rounding import check_quantizable
 from .scaling import taking_frames, taking_raw
 from .shortfall import Cause, cause_in_rounding, warn_of_shortfall
 from .sparsity import packed_as_asked
-from .thresholds import carried_over, held_on_new_rows
 from .validation import Folds, Validation
 from .width_search import choose_widths
 from .widths import Widths, given_widths
@@ -122,7 +121,7 @@ def quantize(
     rows = sample_of_large(X, y, machine.inputs.n_features) if projects else None
     some, labels = X, y
     if rows is not None:
-        some = take_rows(X.tocsr() if is_sparse(X) else X, rows)
+        some = take_rows(X, rows)
         labels, folds = None if y is None else take_rows(y, rows), ()
     validation = Validation(
         machine,

@@ -47,11 +47,8 @@ def aligned_formats(rows: Floats, vectors: Floats, widths: Widths) -> Formats:
 
     They share an offset, and their scales are a power of two apart. No row saturates.
     """
-    radius, input_bits, vector_bits = (
-        radius_of(rows, vectors),
-        widths.input_bits,
-        widths.vector_bits,
-    )
+    radius = radius_of(rows, vectors)
+    input_bits, vector_bits = widths.input_bits, widths.vector_bits
     pairs = []
     for reach in _REACHES:
         coarse = Format.spanning(vector_bits, radius * reach)

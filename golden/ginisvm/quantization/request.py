@@ -1,6 +1,6 @@
 """What `quantize` is asked for: which arguments go together, and what they imply."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ..data.pictures import Pictures
@@ -21,19 +21,19 @@ NOT_PLAIN = "`method='plain'` does not go with a budget, a projection, noise or 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    widths: dict[str, int]  # those that are given
-    weights_per_vector: int | None
-    rounding: str
-    method: str
-    aware: bool
-    max_vectors: int | None
-    noise: Noise | None
-    raw: bool
-    projection: ProjectionShape | None  # to learn
-    projection_bits: int | None
-    pictures: Pictures | None
-    like: FixedMachine | None
-    seed: int
+    widths: dict[str, int] = field(default_factory=dict)  # those that are given
+    weights_per_vector: int | None = None
+    rounding: str = "nearest"
+    method: str = "feedback"
+    aware: bool = False
+    max_vectors: int | None = None
+    noise: Noise | None = None
+    raw: bool = False
+    projection: ProjectionShape | None = None  # to learn
+    projection_bits: int | None = None
+    pictures: Pictures | None = None
+    like: FixedMachine | None = None
+    seed: int = 0
 
     @property
     def trained(self) -> bool:
@@ -67,14 +67,21 @@ class Request:
             request = replace(request, max_vectors=usual_budget(machine, self.projection))
         if self.like is not None:
             request = request._as_built(self.like)
-        if self.pictures and not request.projects:
-            if self.like:
-                raise InputError("`image` is for learning a projection, and the core has none")
-            if machine.projection:
-                raise InputError("`image` is for learning a projection anew: give `project` too")
-            if request.max_vectors is None:
-                raise InputError("`image` is for training: give `project` or `max_vectors` too")
+        if self.pictures and (reason := request.why_no_pictures(machine)):
+            raise InputError(reason)
         return request
+
+    def why_no_pictures(self, machine: KernelMachine) -> str | None:
+        """Of a settled request. None if it trains something that can learn from moved pictures."""
+        if self.projects:
+            return None
+        if self.like:
+            return "`image` is for learning a projection, and the core has none"
+        if machine.projection:
+            return "`image` is for learning a projection anew: give `project` too"
+        if self.max_vectors is None:
+            return "`image` is for training: give `project` or `max_vectors` too"
+        return None
 
     def _as_built(self, like: FixedMachine) -> Self:
         if not isinstance(like, FixedMachine):

@@ -25,7 +25,7 @@ from .widths import Widths
 
 
 @dataclass(frozen=True)
-class FrontEnd:
+class RoundedKernel:
     """Everything from a user's row to the kernel values."""
 
     inputs: InputSteps
@@ -43,7 +43,7 @@ class Rounder:
     def __init__(self, machine: KernelMachine, features: Floats) -> None:
         check_quantizable(machine)
         self.machine, self.features, self.span = machine, features, features
-        self._front = lru_cache(maxsize=8)(lambda widths: front_end(machine, self.span, widths))
+        self._front = lru_cache(maxsize=8)(lambda widths: round_kernel(machine, self.span, widths))
 
     def covering(self, rows: Floats) -> Self:
         """Before its first use: let the ranges hold these rows too."""
@@ -101,19 +101,19 @@ def round_machine(
     *,
     rounding: str = "nearest",
     prune: bool = True,
-    front: FrontEnd | None = None,
+    front: RoundedKernel | None = None,
 ) -> FixedMachine:
     """Round every stored value to its nearest word. `rounding` is the datapath's own.
 
     `features` are training rows after `machine.inputs`; they set the ranges. With `prune`,
-    vectors whose weights all round to zero are left out. `front` is a `front_end` made earlier.
+    vectors whose weights all round to zero are left out. `front` is an earlier `round_kernel`.
     """
     check_quantizable(machine)
     weights, intercepts = hardware_scores(machine)
     weight_format = closest_format(weights, widths.weight_bits)
     return assemble(
         machine,
-        front or front_end(machine, features, widths),
+        front or round_kernel(machine, features, widths),
         weight_format,
         weight_format.words(weights),
         intercepts,
@@ -123,9 +123,9 @@ def round_machine(
     )
 
 
-def front_end(
+def round_kernel(
     machine: KernelMachine, features: Floats, widths: Widths, wired: FixedKernel | None = None
-) -> FrontEnd:
+) -> RoundedKernel:
     """From the widths of inputs, vectors and kernel values, and any built core's kernel."""
     formula, inputs, vectors = hardware_formula(machine.kernel), machine.inputs, machine.vectors
     if formula.radial:  # distances do not depend on the origin, so the host centres each feature
@@ -140,7 +140,7 @@ def front_end(
     words = formats.vectors.words(vectors)
     rounded = formats.vectors.values(words)
     kernel = quantizer.fixed_kernel(features, rounded, formats, widths.kernel_bits)
-    return FrontEnd(inputs, formats, words, kernel)
+    return RoundedKernel(inputs, formats, words, kernel)
 
 
 def hardware_scores(machine: KernelMachine) -> tuple[Floats, Floats]:
@@ -152,7 +152,7 @@ def hardware_scores(machine: KernelMachine) -> tuple[Floats, Floats]:
 
 def assemble(
     machine: KernelMachine,
-    front: FrontEnd,
+    front: RoundedKernel,
     weight_format: Format,
     weights: Ints,
     intercepts: Floats,

@@ -35,4 +35,6 @@ def take_rows(X: Any, rows: Ints) -> Any:
     """Some rows of an array, a list, a sparse matrix or a DataFrame, as the same kind."""
     if isinstance(X, list | tuple):
         return [X[row] for row in rows]
+    if hasattr(X, "tocsr"):  # not every sparse format can be indexed
+        return X.tocsr()[rows]
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from .errors import InputError
+from .phrases import listed
 
 
 def check_range(name: str, value: Any, low: int, high: int) -> None:
@@ -21,6 +22,14 @@ def check_positive(name: str, value: Any) -> None:
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
     if not (isinstance(value, str) and value in choices):
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def index_of_class(said: str, name: Any, classes: list[Any]) -> int:
+    """A flag gives every class as text. `said` begins the error, as in "`positive` is"."""
+    for known in (classes, [str(each) for each in classes]):
+        if name in known:
+            return known.index(name)
+    raise InputError(f"{said} {name!r}, but the classes are {listed(classes)}")
 
 
 def _is_number(value: Any, kind: type) -> bool:

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
 from ginisvm.analysis.points import CLEAN, NOISE_LADDERS
 from ginisvm.fixed.input_stages.projection import MAX_WEIGHT_BITS
-from ginisvm.fixed.integers import check_rounding
+from ginisvm.fixed.integers import ROUNDINGS
 from ginisvm.fixed.limits import MAX_FEATURES
 from ginisvm.fixed.noise import Noise
 from ginisvm.learners import FORWARD_LEARNER, LEARNERS
@@ -75,21 +75,18 @@ def _positive(name: str, items: list[Any]) -> Iterable[float]:
         yield value
 
 
+def _choices(choices: Collection[str], name: str, items: list[Any]) -> list[str]:
+    for item in items:
+        check_choice(name, item, choices)
+    return items
+
+
 def _learners(name: str, items: list[Any]) -> list[str]:
-    for item in items:
-        if item == FORWARD_LEARNER:
-            raise InputError(
-                f"a sweep scores rows singly, and so cannot judge {item}: use `ginisvm run`"
-            )
-        if item not in LEARNERS:
-            raise InputError(f"the learner must be one of {', '.join(LEARNERS)}, not {item!r}")
-    return items
-
-
-def _methods(name: str, items: list[Any]) -> list[str]:
-    for item in items:
-        check_choice(name, item, METHODS)
-    return items
+    if FORWARD_LEARNER in items:
+        raise InputError(
+            f"a sweep scores rows singly, and so cannot judge {FORWARD_LEARNER}: use `ginisvm run`"
+        )
+    return _choices(LEARNERS, "the learner", items)
 
 
 def _budgets(name: str, items: list[Any]) -> Iterable[int]:
@@ -100,12 +97,6 @@ def _budgets(name: str, items: list[Any]) -> Iterable[int]:
         if count != nothing:
             check_range(name, count, 1, most)
         yield 0 if count == nothing else int(count)
-
-
-def _roundings(name: str, items: list[Any]) -> list[str]:
-    for item in items:
-        check_rounding(item)
-    return items
 
 
 def _conditions(name: str, items: list[Any]) -> Iterable[Condition]:
@@ -132,8 +123,8 @@ def _conditions(name: str, items: list[Any]) -> Iterable[Condition]:
 
 _READERS: dict[str, Callable[[str, list[Any]], Iterable[Any]]] = {
     **dict.fromkeys(WIDTH_AXES, _widths),
-    "rounding": _roundings,
-    "method": _methods,
+    "rounding": partial(_choices, ROUNDINGS),
+    "method": partial(_choices, METHODS),
     "max_vectors": _budgets,
     "project": _budgets,
     "projection_bits": _widths,

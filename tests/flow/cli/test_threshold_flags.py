@@ -11,7 +11,8 @@ import pytest
 
 from ginisvm import load
 from ginisvm_flow.cli.main import execute
-from ginisvm_flow.verdicts import Promise, Scoresheet, judge_model
+from ginisvm_flow.scoresheet import Promise, Scoresheet
+from ginisvm_flow.verdicts import judge_model
 
 SETTINGS = ["-C", "10", "--gamma", "2"]
 FLAGS = ["--positive", "1", "--max-false-alarms", "0.05", "--reject", "0.1"]

@@ -16,6 +16,7 @@ from ginisvm.learners.training import train
 from ginisvm.quantization.rounding import round_machine
 from ginisvm.quantization.training import schedule
 from ginisvm.quantization.training.dataset import Dataset
+from ginisvm.quantization.training.debiasing import debiased
 from ginisvm.quantization.widths import Widths
 from ginisvm.support.errors import CheckError, InputError
 from ginisvm_flow.build import route
@@ -23,7 +24,7 @@ from ginisvm_flow.fitting.choice import fit_board
 from ginisvm_flow.fitting.designs import Design
 from ginisvm_flow.fitting.goal import Goal
 from ginisvm_flow.fitting.sizing import Sizing
-from ginisvm_flow.fitting.validator import Validator, debiased
+from ginisvm_flow.fitting.validator import Validator
 from ginisvm_rtl.boards.catalog import find_board
 from ginisvm_rtl.boards.estimation import estimate
 from ginisvm_rtl.datapath.core import Core

@@ -19,7 +19,8 @@ from ginisvm.objective import Metric
 from ginisvm.quantization.rounding import round_machine
 from ginisvm.quantization.widths import Widths
 from ginisvm_flow.report.run_page import write_run_report
-from ginisvm_flow.verdicts import Problem, Scoresheet, Verdict, judge_hardware
+from ginisvm_flow.scoresheet import Scoresheet
+from ginisvm_flow.verdicts import Problem, Verdict, judge_hardware
 from tests.models import USUAL_WIDTHS, random_machine, random_rows
 
 ROWS = random_rows(5, 150)

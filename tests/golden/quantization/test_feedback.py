@@ -171,7 +171,7 @@ def test_a_width_that_misses_the_goal_is_named(width):
         quantize(random_machine(n_vectors=12), random_rows(5, 200), **WIDE | {width: 2})
     [warning] = (each.message for each in caught)
     assert (warning.stage, warning.constrained) == (STAGES[width], True)
-    assert not warning.fidelity.meets_goal and caught[0].filename == __file__
+    assert not warning.fidelity.meets() and caught[0].filename == __file__
 
 
 def test_a_model_beyond_the_hardware_is_said_to_be_and_keeps_wide_words():
@@ -193,13 +193,13 @@ def test_a_budget_that_misses_the_goal_is_named():
 def test_the_goal_sees_a_rare_class_in_both_directions(rare):
     common = ClassFidelity(9969, rare.false_alarms, rare.misses)
     fidelity = Fidelity(0.9991, 0.001, 10_000, (common, rare))
-    assert not fidelity.meets_goal and fidelity.weakest_class == 1
-    assert fidelity.class_agreement == pytest.approx(22 / 31)
+    assert not fidelity.meets() and fidelity.weakest_class == 1
+    assert fidelity.losses()[2] == 9
 
 
 def test_a_class_that_the_metric_weighs_is_held_closer():
     fidelity = Fidelity(0.9996, 0, 10_000, (ClassFidelity(9750, 0, 4), ClassFidelity(250, 4, 0)))
-    assert fidelity.meets_goal and not fidelity.meets(np.array([1, 39]))
+    assert fidelity.meets() and not fidelity.meets(np.array([1, 39]))
     machine, X = random_machine(n_vectors=12), random_rows(5, 200)
     with pytest.warns(FidelityWarning, match="labels agree, by weight"):
         quantize(machine, X, class_weight={2: 50}, **vars(NARROW))

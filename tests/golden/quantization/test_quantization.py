@@ -45,11 +45,11 @@ def test_each_width_is_obeyed_and_more_bits_lose_less(name, kernel):
 def test_chosen_widths_meet_the_goal_on_new_rows_and_waste_few_bits(method):
     machine, rows = random_machine(n_vectors=30), random_rows(5, 5000)
     fixed = quantize(machine, rows[:1000], method=method)
-    assert Fidelity.of(fixed, machine, rows[1000:]).meets_goal
+    assert Fidelity.of(fixed, machine, rows[1000:]).meets()
     for name in ("vector_bits", "weight_bits"):
         narrow = widths_of(fixed) | {name: widths_of(fixed)[name] - 3}
         fewer = quantize(machine, rows[:1000], method=method, **narrow)
-        assert not Fidelity.of(fewer, machine, rows[1000:]).meets_goal
+        assert not Fidelity.of(fewer, machine, rows[1000:]).meets()
 
 
 def test_a_width_that_misses_the_goal_does_not_blow_up_the_others():

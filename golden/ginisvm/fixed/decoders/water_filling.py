@@ -141,11 +141,8 @@ class FixedWaterFilling(FixedDecoder):
         return {"gaps": gaps, "sorted_gaps": ranked, "labels": labels, "values": shares}
 
     def corners(self, stages: dict[str, Ints], rounding: str) -> Corners:
-        shortfalls, gaps, ranked = (
-            _shortfalls(stages["scores"]),
-            stages["gaps"],
-            stages["sorted_gaps"],
-        )
+        shortfalls = _shortfalls(stages["scores"])
+        gaps, ranked = stages["gaps"], stages["sorted_gaps"]
         uncapped, ranks = self.gain(shortfalls, rounding), np.arange(gaps.shape[1])
         volumes, reaches = self.one + ranked.cumsum(axis=1), ranked * (ranks + 1)
         wet = (reaches < volumes).sum(axis=1, keepdims=True)

@@ -21,7 +21,7 @@ from ...fixed.integers import check_rounding
 from ...fixed.kernels import FixedKernel
 from ...fixed.machine import FixedMachine
 from ...fixed.noise import Noise
-from ...kernels import Singles, is_sparse
+from ...kernels import Singles
 from ...machine import KernelMachine
 from ...support.arrays import Floats, take_rows
 from ...support.progress import Progress, silent
@@ -32,12 +32,13 @@ from ..projection import ProjectionShape, behind_projection, round_projection
 from ..rounding import check_quantizable, hardware_scores
 from ..sampling import sample_rows
 from ..widths import Widths
-from .dataset import Dataset, teacher_labels
+from .dataset import Dataset
 from .distillation import check_budget, initial_student, train_float, unfreeze_metric
 from .grids import Damage, Grids, under_noise
 from .loops import freeze, on_grid, snap
 from .schedule import Steps, batches, count_steps
 from .student import Step, Student
+from .targets import teacher_labels
 
 PROJECTED_EFFORT = 6
 """For a projected model that is kept. More steps still gain a little."""
@@ -111,19 +112,22 @@ def train_fixed(
     )
     if max_vectors is not None:
         check_budget(max_vectors)
-        drawn: dict[str, Any] = {"weights": sample_weight, "seed": seed}
-        if projection or pictures:
-            dataset = Dataset.endless(teacher, X, y, pictures=pictures, **drawn)
-            return learn(dataset, widths, max_vectors, effort=PROJECTED_EFFORT)
-        return learn(Dataset.from_shares(teacher, X, y, **drawn), widths, max_vectors)
+        dataset = Dataset.for_budget(
+            teacher,
+            X,
+            y,
+            projection=projection,
+            pictures=pictures,
+            weights=sample_weight,
+            seed=seed,
+        )
+        return learn(dataset, widths, max_vectors, effort=PROJECTED_EFFORT if dataset.fresh else 1)
+
     dataset = Dataset.from_scores(teacher, X, seed=seed)
     rounder = FeedbackRounder(teacher, teacher.inputs(X))
     rounded = rounder(widths, rounding=rounding, weights_per_vector=weights_per_vector)
     # Wide words leave nothing to repair, and descent then only adds its own scatter.
-    rows = take_rows(
-        X.tocsr() if is_sparse(X) else X,
-        sample_rows(teacher_labels(teacher, rounder.features), _SAMPLED_ROWS).rows,
-    )
+    rows = take_rows(X, sample_rows(teacher_labels(teacher, rounder.features), _SAMPLED_ROWS).rows)
     reference = Reference.of(teacher, rows)
 
     def loss(fixed: FixedMachine) -> float:
@@ -260,9 +264,8 @@ def _copy_of_teacher(dataset: Dataset) -> Student:
     student = Student(dataset, dataset.teacher.vectors - dataset.origin)
     values = student.values
     weights, intercepts = hardware_scores(dataset.teacher)
-    student.mean_kernel[:] = student.formula.forward(dataset.rows[:1024], values.vectors)[0].mean(
-        axis=0
-    )
+    kernels, _ = student.formula.forward(dataset.rows[:1024], values.vectors)
+    student.mean_kernel[:] = kernels.mean(axis=0)
     values.weights[:] = weights / dataset.score_unit
     values.intercepts[:] = (intercepts + weights @ student.mean_kernel) / dataset.score_unit
     unfreeze_metric(student)

@@ -8,25 +8,32 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...data.pictures import Pictures
-from ...decoders.water_filling import water_fill
+from ...data.pictures import Picture, Pictures
 from ...kernels import HostKernel, Kernel, Singles, is_sparse
-from ...machine import KernelMachine, labels_of, probabilities_of, scores_of
+from ...machine import KernelMachine
 from ...support.arrays import Floats, Ints, in_chunks, take_rows
 from ...support.errors import InputError
 from ...support.threads import one_thread
 from ..calibration import with_outliers
-from ..projecting import NOT_CONDITIONAL
-from ..rounding import hardware_scores, training_features
+from ..projecting import NOT_CONDITIONAL, can_project
+from ..projection import ProjectionShape
+from ..rounding import training_features
 from ..sampling import rare_boost, rows_around
 from .augmentation import Augmentation, Blends, Warps
 from .fresh_rows import BATCH, BLOCK, Batch, FreshRows
 from .loops import water_fill_rows
+from .targets import (
+    drawing_odds,
+    label_shares,
+    quick_shares,
+    teacher_labels,
+    teacher_scores,
+    teacher_shares,
+)
 
 _LEAST_ROWS, _ROWS_PER_EXAMPLE = 30_000, 5
 _MOST_ROWS_PER_EXAMPLE = 100  # a tiny table has no use for more
 _MOST_CELLS = 20_000_000
-_NEAR_MISSES = 4  # for each row of a rare class
 _REAL_EVERY = 5  # every fifth row is a training row as it is
 _LABEL_TRUST = 0.5  # on those rows, the label's share of the target; the rest is the teacher's
 _FRESH_TRUST = 0.3  # the same, on every fresh row
@@ -54,6 +61,24 @@ class Dataset:
     fresh: FreshRows | None = None  # if so, `rows` and `targets` are only its first block
 
     @classmethod
+    def for_budget(
+        cls,
+        teacher: KernelMachine,
+        X: Any,
+        y: Any,
+        *,
+        projection: ProjectionShape | None,
+        pictures: Pictures | None,
+        weights: Floats | None,
+        effort: float = 1,
+        seed: int,
+    ) -> Self:
+        """For a few free vectors, behind any `projection` that they are to learn."""
+        if is_endless(projection, pictures):
+            return cls.endless(teacher, X, y, pictures=pictures, weights=weights, seed=seed)
+        return cls.from_shares(teacher, X, y, weights=weights, effort=effort, seed=seed)
+
+    @classmethod
     def from_shares(
         cls,
         teacher: KernelMachine,
@@ -67,10 +92,10 @@ class Dataset:
         """`y` is labels or class shares. Rows are drawn by `weights`, rare classes more often."""
         _check_classifier(teacher)
         kernel, features = _kernel_of(teacher), training_features(teacher, X)
-        given = None if y is None else _label_shares(teacher, y, len(features))
-        odds = _odds(teacher, features, given, weights)
+        given = None if y is None else label_shares(teacher, y, len(features))
+        odds = drawing_odds(teacher, features, given, weights)
         rows, sources = _draw_rows(features, odds, effort, seed)
-        shares = _teacher_shares(teacher, _scores(teacher, rows))
+        shares = teacher_shares(teacher, teacher_scores(teacher, rows))
         if given is not None and not teacher.decoder.conditional:  # a label says nothing of those
             real = given[sources[::_REAL_EVERY]]
             shares[::_REAL_EVERY] += _LABEL_TRUST * (real - shares[::_REAL_EVERY])
@@ -103,26 +128,26 @@ class Dataset:
         Nor is the teacher asked about moved `pictures`: their labels say more.
         """
         _check_classifier(teacher)
-        if teacher.decoder.conditional:
+        if not can_project(teacher):
             raise InputError(NOT_CONDITIONAL)
         kernel, rows = _kernel_of(teacher), _singles(partial(training_features, teacher), X)
         with one_thread():
             origin = _origin(kernel, rows).astype(np.float32)
-            answers = _quick_shares(teacher, kernel, origin)
+            answers = quick_shares(teacher, kernel, origin)
             if y is None:
                 shares = in_chunks(answers, rows - origin, cells_per_row=len(teacher.vectors))
             else:
-                shares = _label_shares(teacher, y, len(rows)).astype(np.float32)
-            labels = shares.argmax(axis=1)
-            odds = _odds(teacher, rows, shares, weights) if taught else rare_boost(labels, weights)
+                shares = label_shares(teacher, y, len(rows)).astype(np.float32)
+            if taught:
+                odds = drawing_odds(teacher, rows, shares, weights)
+            else:
+                odds = rare_boost(shares.argmax(axis=1), weights)
             augmentation: Augmentation
             if pictures:
                 size, inputs, originals = pictures
                 size.check(rows.shape[1])
-                pixels, steps = (
-                    _singles(inputs.filled, originals),
-                    inputs.shifted(-origin.astype(float)),
-                )
+                pixels = _singles(inputs.filled, originals)
+                steps = inputs.shifted(-origin.astype(float))
                 augmentation, taught = Warps(pixels, shares, size, steps), False
             else:
                 augmentation = Blends(np.subtract(rows, origin, out=rows), shares)
@@ -157,9 +182,7 @@ class Dataset:
         kernel, features = _kernel_of(teacher), training_features(teacher, X)
         features = with_outliers(teacher, features)
         rows, _ = _draw_rows(features, rare_boost(teacher_labels(teacher, features)), 1, seed)
-        scores = _scores(teacher, rows)
-        if len(hardware_scores(teacher)[1]) < scores.shape[1]:
-            scores = np.diff(scores, axis=1)
+        scores = teacher.decoder.hardware_columns(teacher_scores(teacher, rows))
         origin, unit = _origin(kernel, features), float(scores.std(axis=0).mean()) or 1.0
         return cls(
             teacher=teacher,
@@ -201,6 +224,11 @@ class Dataset:
         return scores
 
 
+def is_endless(projection: ProjectionShape | None, pictures: Picture | Pictures | None) -> bool:
+    """A projection would learn a fixed set of rows by heart, and pictures are cheap to move."""
+    return bool(projection or pictures)
+
+
 def _check_classifier(teacher: KernelMachine) -> None:
     if len(teacher.classes) < 2:
         raise InputError("only a classifier can be trained to a budget of vectors")
@@ -211,29 +239,6 @@ def _singles(convert: Callable[[Any], Floats], X: Any) -> Singles:
     X, count = X.tocsr() if is_sparse(X) else X, np.shape(X)[0]
     chunks = np.array_split(np.arange(count), count // _CHUNK_ROWS + 1)
     return np.vstack([convert(take_rows(X, chunk)).astype(np.float32) for chunk in chunks])
-
-
-def _quick_shares(
-    teacher: KernelMachine, kernel: Kernel, origin: Singles
-) -> Callable[[Singles], Singles]:
-    """The teacher's shares for rows that lack `origin`, in single precision."""
-    centre, weights = teacher.projected(origin[None]), teacher.weights.T.astype(np.float32)
-    # A distance keeps its digits if the vectors move instead of the rows.
-    shift = centre if kernel.formula.radial else 0 * centre
-    vectors, centre = (
-        part.astype(np.float32) for part in (teacher.vectors - shift, centre - shift)
-    )
-    matrix = teacher.projection.matrix.T.astype(np.float32) if teacher.projection else None
-
-    def scores(rows: Singles) -> Singles:
-        features = (rows if matrix is None else rows @ matrix) + centre
-        return kernel.formula.forward(features, vectors)[0] @ weights
-
-    def shares(rows: Singles) -> Singles:
-        own = in_chunks(scores, rows, cells_per_row=len(vectors)) + teacher.intercepts
-        return _teacher_shares(teacher, own).astype(np.float32)
-
-    return shares
 
 
 def _as_targets(shares: np.ndarray) -> Singles:
@@ -253,36 +258,6 @@ def _origin(kernel: Kernel, features: np.ndarray) -> Floats:
     )
 
 
-def teacher_labels(teacher: KernelMachine, features: Floats) -> Ints:
-    """A regression's rows are all of one class."""
-    return labels_of(teacher, _scores(teacher, features)) * bool(len(teacher.classes))
-
-
-def _odds(teacher: KernelMachine, features: Any, shares: Any, weights: Floats | None) -> Floats:
-    """Rare classes are drawn more often, and so are the rows that are most nearly taken for one.
-
-    The former alone would move the boundary outward, and multiply the false alarms.
-    """
-    labels = teacher_labels(teacher, features) if shares is None else shares.argmax(axis=1)
-    boost = rare_boost(labels)
-    rare = boost > boost.min()
-    if rare.any():
-        ranks = teacher.decoder.class_scores(_scores(teacher, features))
-        if ranks.shape[1] == 1:
-            ranks = np.hstack([-ranks, ranks])
-        leads = ranks[np.arange(len(labels)), labels] - ranks[:, np.unique(labels[rare])].max(
-            axis=1
-        )
-        others = np.flatnonzero(~rare)
-        labels[others[np.argsort(leads[others], kind="stable")[: _NEAR_MISSES * rare.sum()]]] = -1
-    return rare_boost(labels, weights)
-
-
-def _scores(teacher: KernelMachine, features: Floats) -> Floats:
-    with one_thread():  # training magnifies a difference in the last digit
-        return scores_of(teacher, features)
-
-
 def _draw_rows(features: Floats, odds: Floats, effort: float, seed: int) -> tuple[Floats, Ints]:
     """Rows to learn from, and the training row that each began as."""
     n = len(features)
@@ -292,30 +267,3 @@ def _draw_rows(features: Floats, odds: Floats, effort: float, seed: int) -> tupl
     rows, sources = rows_around(features, count, odds if np.ptp(odds) else None, rng)
     rows[::_REAL_EVERY] = features[sources[::_REAL_EVERY]]
     return rows, sources
-
-
-def _teacher_shares(teacher: KernelMachine, scores: Floats) -> Floats:
-    if teacher.decoder.margin:
-        # The training margin keeps more of the scores than the sharper one that decodes.
-        rows = scores.reshape(-1, len(teacher.classes))
-        return water_fill(rows, teacher.decoder.margin).reshape(scores.shape)
-    return decoded_shares(teacher, scores)
-
-
-def decoded_shares(teacher: KernelMachine, scores: Floats) -> Floats:
-    """Its probabilities, or else its labels one-hot."""
-    if teacher.has_probabilities:
-        return probabilities_of(teacher, scores)
-    return np.eye(len(teacher.classes))[labels_of(teacher, scores)]
-
-
-def _label_shares(teacher: KernelMachine, y: Any, n_rows: int) -> Floats:
-    y = np.asarray(y)
-    if y.shape == (n_rows, len(teacher.classes)):
-        return y.astype(float)
-    if y.shape != (n_rows,):
-        raise InputError(f"there are {n_rows} rows, but the labels' shape is {y.shape}")
-    shares = y.astype(object)[:, None] == teacher.classes.astype(object)
-    for row in np.flatnonzero(~shares.any(axis=1))[:1]:
-        raise InputError(f"row {row + 1}: the model has no class {y.tolist()[row]!r}")
-    return shares.astype(float)

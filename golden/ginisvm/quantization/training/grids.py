@@ -15,7 +15,7 @@ from ...inputs import InputSteps
 from ...kernels import Singles
 from ..kernels import quantizer_for
 from ..ranges import Formats, closest_format, wired_formats
-from ..rounding import FrontEnd, assemble
+from ..rounding import RoundedKernel, assemble
 from ..sparsity import packed
 from ..widths import Widths
 from .loops import on_grid
@@ -54,10 +54,8 @@ class Grids:
         inputs, vectors = wired_formats(formats, *points, like.kernel) if like else formats
         if student.dataset.shift_invariant and student.sparse_goal == len(values.weights):
             values.weights[:] -= (values.weights.min(axis=0) + values.weights.max(axis=0)) / 2
-        kept, zero_level = (
-            values.weights[student.kept],
-            like.weight_format.zero_level if like else None,
-        )
+        kept = values.weights[student.kept]
+        zero_level = like.weight_format.zero_level if like else None
         weights = closest_format(kept.astype(float), widths.weight_bits, zero_level=zero_level)
         return cls(
             widths=widths,
@@ -109,7 +107,7 @@ class Grids:
         stretch = student.gain * student.dataset.score_unit
         dense = assemble(
             student.machine(decoder),
-            FrontEnd(steps, Formats(self.inputs, self.vectors), vectors, kernel),
+            RoundedKernel(steps, Formats(self.inputs, self.vectors), vectors, kernel),
             replace(self.weights, scale=self.weights.scale * stretch),
             weights,
             student.intercepts(self.weights.values(weights)),

@@ -12,10 +12,12 @@ from ...inputs import InputSteps, Projection
 from ...kernels import FORMULAS, Formula, Kernel, Singles
 from ...machine import KernelMachine, scores_of
 from ...support.arrays import Floats
+from ..decoders import student_decoder
 from ..projection import behind_projection
-from .dataset import Dataset, decoded_shares
+from .dataset import Dataset
 from .loops import adam
 from .projector import Projector
+from .targets import decoded_shares
 
 _MEAN_MEMORY = 50  # batches
 _CALIBRATION_ROWS = 2000
@@ -201,14 +203,12 @@ class Student:
 
     def plain_decoder(self) -> Decoder:
         margin, own = self.dataset.score_unit, self.dataset.teacher.decoder
-        if self.dataset.has_shares and not own.conditional:
-            return WaterFilling(margin, margin)
-        return own
+        return student_decoder(own, margin) if self.dataset.has_shares else own
 
     def decoder(self) -> Decoder:
         """If trained on shares, with the margin that comes closest to the teacher's."""
         dataset, teacher = self.dataset, self.dataset.teacher
-        if not dataset.has_shares or teacher.decoder.conditional:
+        if self.plain_decoder() is teacher.decoder:
             return teacher.decoder
         rows, margin = dataset.rows[:_CALIBRATION_ROWS], dataset.score_unit
         own = behind_projection(self.machine(self.plain_decoder()))
