@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse import coo_matrix
 from sklearn.svm import SVC, SVR
 
 from ginisvm import (
@@ -217,3 +218,9 @@ def test_thresholds_for_rows_are_not_used_on_sequences(machine):
         integrate(chosen)
     with pytest.raises(InputError, match="has no `min_lead`, only `alarm_lead`"):
         chosen.with_thresholds(min_lead=1)
+
+
+def test_held_out_rows_may_be_in_any_sparse_format(machine):
+    X, y = HELD[0][:200], HELD[1][:200]
+    dense, sparse = (choose_thresholds(machine, rows, y, reject=0.1) for rows in (X, coo_matrix(X)))
+    assert sparse.thresholds == dense.thresholds
