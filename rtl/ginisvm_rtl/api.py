@@ -24,14 +24,14 @@ from .folding import Folding
 from .links.axi.axi_core import AxiCore
 from .links.axi.export import exported_files
 from .links.axi.vectors import made_up_codes
-from .verilog import check_module_name, core_verilog
+from .verilog import DEFAULT_NAME, check_module_name, core_verilog
 
 
 def to_verilog(
     fixed: FixedMachine,
     *,
     folding: Folding | None = None,
-    name: str = "ginisvm_core",
+    name: str = DEFAULT_NAME,
     writable: bool = False,
     score_output: bool = False,
     progress: Progress = silent,

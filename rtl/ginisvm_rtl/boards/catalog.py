@@ -63,13 +63,8 @@ BOARDS: dict[str, dict[str, Any]] = {
     "tang-nano-9k": {"platform": "tang_nano_9k.TangNano9kPlatform", "loader": "tangnano9k"}
     | _tang_nano(10, 11, 13, 14, 15, 16),
     "tang-nano-20k": {"device": "GW2AR-18C", "package": "QN88", "loader": "tangnano20k"}
-    | {
-        "oscillator_mhz": 27,
-        "oscillator": 4,
-        "rx": 70,
-        "tx": 69,
-        **_tang_nano(15, 16, 17, 18, 19, 20),
-    },
+    | {"oscillator_mhz": 27, "oscillator": 4, "rx": 70, "tx": 69}
+    | _tang_nano(15, 16, 17, 18, 19, 20),
 }
 # Unless its GPIO0 is high, a ULX3S's ESP32 loads a bitstream of its own after a few seconds. That
 # pin is L2, or F1 from version 3.1.6. On each version the other pin may be high too.

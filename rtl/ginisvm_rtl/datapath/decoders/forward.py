@@ -51,11 +51,8 @@ class TransitionsUnit(DecoderUnit):
         scores = Ram("transition_scores", fixed.score_bits, fixed.n_scores)
         held = fixed.score_bits + fixed.registers["gain"].bits
         used = cells.counter(count**2) * 3 + cells.counter(3 * count) * 2
-        return (
-            WaterFillingUnit.resources(config, family)
-            + used
-            + Cells(registers=held, rams=(scores,))
-        )
+        used += Cells(registers=held, rams=(scores,))
+        return WaterFillingUnit.resources(config, family) + used
 
     @classmethod
     def multipliers(cls, config: Config, family: Family, *, in_luts: bool) -> Cells:
@@ -73,9 +70,8 @@ class TransitionsUnit(DecoderUnit):
             writer.data.eq(self.i.p.value),
         ]
 
-        start = delayed_flag(
-            m, self.i.valid & ~delayed_flag(m, self.i.valid, 1, "busy"), 1, "start"
-        )
+        busy = delayed_flag(m, self.i.valid, 1, "busy")
+        start = delayed_flag(m, self.i.valid & ~busy, 1, "start")
         with m.If(start):
             m.d.sync += self._gain.eq(self.config.registers["gain"])
         running, _, _ = burst(m, self.interval, start, "cycle")

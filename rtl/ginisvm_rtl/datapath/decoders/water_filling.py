@@ -108,6 +108,7 @@ class WaterFillingUnit(DecoderUnit):
             m.d.sync += gain.eq(requested if self._gain is None else self._gain)
 
         shortfall = registered(m, ranked.p.best - ranked.p.value, "shortfall", len(ranked.p.value))
+        valid = delayed_flag(m, ranked.valid, 1, "short")
         gap = scaled(
             m,
             shortfall,
@@ -117,7 +118,7 @@ class WaterFillingUnit(DecoderUnit):
             factor=gain,
             rounding=self.fixed.rounding,
             in_luts=self.in_luts,
-            valid=(valid := delayed_flag(m, ranked.valid, 1, "short")),
+            valid=valid,
             reach=(0, self.fixed.score_bound << (not self._single_score)),
         )
         scaling = delayed_flag(m, valid, self._to_gap - 2, "scaling")

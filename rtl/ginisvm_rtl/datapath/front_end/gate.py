@@ -34,11 +34,8 @@ class Gate(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         f = self._front_end
-        heard, frames, quiet = (
-            Signal(),
-            Signal(range(f.utterance_frames)),
-            Signal(range(f.hang_frames)),
-        )
+        heard = Signal()
+        frames, quiet = Signal(range(f.utterance_frames)), Signal(range(f.hang_frames))
         m.d.sync += heard.eq(self.loud | heard & ~self.judge)
         m.d.comb += self.passes.eq(heard | (not self._listening))
         with m.If(self.close):

@@ -108,9 +108,8 @@ class Resonators(wiring.Component):
 
         # One more for a negative sum cuts it toward zero. Only x takes the input.
         x_is_due, y_is_summed = at(3, _MULTIPLIED, "x_due"), at(7, _MULTIPLIED + 1, "y_summed")
-        drive = registered(m, Mux(x_is_due, self.difference, 0), "drive").shift_left(
-            f.fraction_bits
-        )
+        drive = registered(m, Mux(x_is_due, self.difference, 0), "drive")
+        drive = drive.shift_left(f.fraction_bits)
         state = registered(m, total + drive + total[-1], "state", signed(f.state_bits))
         x_is_new, y_is_new = delayed_flag(m, x_is_due, 2, "x"), delayed_flag(m, y_is_summed, 1, "y")
         writer = states.write_port()

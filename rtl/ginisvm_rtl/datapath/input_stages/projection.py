@@ -127,12 +127,11 @@ class ProjectionUnit(InputUnit):
         bits, shape = self._projection.weight_bits, signed(self._projection.term_bits)
         if bits > _MOST_CHOOSING_BITS:  # that is half of (2 · weight + 1)(2 · word + 1)
             odd = Cat(Const(1), registered(m, word, "word")).as_signed()
-            return [
-                product(m, odd, Cat(Const(1), weight).as_signed(), f"term_{n}", in_luts=True)[
-                    1 : shape.width + 1
-                ].as_signed()
+            doubled = (
+                product(m, odd, Cat(Const(1), weight).as_signed(), f"term_{n}", in_luts=True)
                 for n, weight in enumerate(weights)
-            ]
+            )
+            return [term[1 : shape.width + 1].as_signed() for term in doubled]
         multiples = Array(
             registered(m, _times(word, 2 * size + 1) + size, f"times_{2 * size + 1}", shape)
             for size in range(1 << bits - 1)
