@@ -8,10 +8,11 @@ whole run on the official split, to which `--set` gives options. `reading` needs
 
 import argparse
 import ast
+import multiprocessing
 import os
+import resource
 import tempfile
 import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -119,16 +120,20 @@ def reading():
                 "stack.npz": {"window": 128},
             }
             for source, flags in sources.items():
-                start = time.process_time()
-                frames = len(read_table(folder / source, **flags))
-                seconds = time.process_time() - start
-                tracemalloc.start()
-                read_table(folder / source, **flags)
-                peak = tracemalloc.get_traced_memory()[1]
-                tracemalloc.stop()
-                print(
-                    f"{source} × {times}: {frames:,} frames in {seconds:.1f} s, {peak / 1e6:.0f} MB"
-                )
+                with multiprocessing.get_context("forkserver").Pool(1) as fresh:
+                    figures = fresh.apply(read_alone, (folder / source, flags))
+                print(f"{source} × {times}: {figures}", flush=True)
+
+
+def read_alone(source, flags):
+    """In a process of its own, since tracing the memory of so many small arrays takes minutes."""
+    np.savez(warm := source.with_name("warm.npz"), X=np.arange(80).reshape(2, 40, 1), y=[0, 1])
+    read_table(warm, window=8)  # for the imports and the compiled filters
+    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    frames = len(read_table(source, **flags))
+    seconds = time.process_time() - start
+    kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before  # as Linux counts
+    return f"{frames:,} frames in {seconds:.1f} s, {kilobytes * 1024 / 1e6:.0f} MB"
 
 
 def main():

@@ -3,7 +3,8 @@
     python -m benchmarks.tables
 
 Each line gives the best of three runs and the peak of traced memory. `pandas.read_csv` runs beside
-the reader as a yardstick; its own C buffers are not traced.
+the reader as a yardstick; its own C buffers are not traced. The last line is the median ratio of
+nine turns.
 """
 
 import gzip
@@ -25,6 +26,7 @@ from ginisvm.inputs import InputSteps
 from ginisvm.kernels import Kernel
 
 ROWS, FEATURES, CLASSES = 20_000, 16, 26  # the size of the UCI letter table
+YARDSTICK = "pandas.read_csv"
 
 
 def jobs(folder: Path, rows: int) -> dict[str, Callable[[], object]]:
@@ -35,9 +37,13 @@ def jobs(folder: Path, rows: int) -> dict[str, Callable[[], object]]:
     frame.mask(frame < -2).to_csv(
         folder / "CSV with decimal commas and gaps", index=False, sep=";", decimal=","
     )
+    frame.to_csv(folder / "CSV with a comment at its end", index=False)
+    with (folder / "CSV with a comment at its end").open("a") as file:
+        file.write("# the end\n")
     (folder / "gzip").write_bytes(gzip.compress((folder / "CSV").read_bytes(), 1))
     dump_svmlight_file(X, y, str(folder / "LIBSVM"), zero_based=False)
     np.savez(folder / "arrays.npz", X=X, y=y)
+    np.savez(folder / "images.npz", X=rng.integers(256, size=(rows, 16, 16), dtype="u1"), y=y)
     tables = {path.name: partial(read_table, path) for path in sorted(folder.iterdir())}
     model = KernelMachine(
         inputs=InputSteps.identity(FEATURES),
@@ -49,20 +55,28 @@ def jobs(folder: Path, rows: int) -> dict[str, Callable[[], object]]:
         classes=np.arange(CLASSES),
     )
     return {
-        "pandas.read_csv": partial(pd.read_csv, folder / "CSV"),
+        YARDSTICK: partial(pd.read_csv, folder / "CSV"),
         **tables,
         "save, a vector a row": partial(model.save, folder / "model"),
         "load": partial(load, folder / "model"),
     }
 
 
+def seconds_of(job: Callable[[], object]) -> float:
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
+def against_pandas(named: dict[str, Callable[[], object]]) -> float:
+    """The two take turns, so that both meet the same load on the machine."""
+    pairs = [(seconds_of(named["CSV"]), seconds_of(named[YARDSTICK])) for _ in range(9)]
+    return float(np.median([ours / theirs for ours, theirs in pairs]))
+
+
 def measure(job: Callable[[], object]) -> tuple[float, float]:
     """Processor seconds and megabytes."""
-    seconds = []
-    for _ in range(3):
-        start = time.process_time()
-        job()
-        seconds.append(time.process_time() - start)
+    seconds = [seconds_of(job) for _ in range(3)]
     tracemalloc.start()
     job()
     peak = tracemalloc.get_traced_memory()[1]
@@ -81,6 +95,8 @@ def main() -> None:
                 f"{more_seconds / seconds:8.1f}×{more_size / size:6.1f}×",
                 flush=True,
             )
+        ratios = (f"{against_pandas(size):16.2f}× " for size in (usual, large))
+        print(f"{'CSV, against pandas':34}{''.join(ratios)}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from .grid import Grid, numbered
+from .grid import TEXT, Grid, numbered
 from .numbers import is_word, parse
 
 _ID_NAME = re.compile(
@@ -73,8 +73,8 @@ def _whole_numbers(grid: Grid, column: int) -> np.ndarray | None:
 
 
 def _holds_words(grid: Grid, column: int) -> bool:
-    head = grid.columns[column][:100].tolist()
-    return 2 * sum(isinstance(cell, str) and is_word(cell) for cell in head) > len(head)
+    head = grid.columns[column][:100]
+    return head.dtype == TEXT and 2 * sum(map(is_word, head)) > len(head)
 
 
 def _differs(grid: Grid, column: int) -> bool:
@@ -83,5 +83,5 @@ def _differs(grid: Grid, column: int) -> bool:
 
 def _counts_rows(whole: np.ndarray) -> bool:
     """In any order, and even if a few rows were removed."""
-    distinct = len(np.unique(whole)) == len(whole)
-    return distinct and bool(whole.max() - whole.min() < 1.1 * len(whole))
+    count = len(whole)
+    return bool(count - 1 <= np.ptp(whole) < 1.1 * count) and len(np.unique(whole)) == count

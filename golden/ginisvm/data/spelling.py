@@ -1,6 +1,7 @@
 """Two files seldom spell a name, a label or a category in just the same way."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from decimal import Decimal
@@ -32,10 +33,10 @@ def match_spellings(
 
 
 def note_near_twins(grid: Grid, column: int, spellings: list[str]) -> None:
-    """Texts that differ only in case, spacing or a full stop are usually a slip."""
+    """Texts that differ only in case, width, spacing or a full stop are usually a slip."""
     seen: dict[str, str] = {}
     for text in spellings:
-        twin = seen.setdefault(_loose(text) or text, text)
+        twin = seen.setdefault(_loose(unicodedata.normalize("NFKC", text)) or text, text)
         if twin != text:
             grid.notes.append(
                 f"{grid.title(column)} holds {twin!r} and {text!r}, which are kept apart"

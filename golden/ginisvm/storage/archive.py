@@ -9,6 +9,8 @@ import math
 import warnings
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -17,6 +19,7 @@ from numpy.lib import format as npy
 from ..support.errors import InputError
 
 _HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
+_HEADER_BYTES = 1 << 14  # NumPy reads none longer than 10,000
 
 
 def pack(arrays: Mapping[str, np.ndarray]) -> bytes:
@@ -46,6 +49,18 @@ def unpack(file: IO[bytes], *, most_bytes: int) -> dict[str, np.ndarray]:
         raise InputError("is truncated or damaged") from error
 
 
+def stated_shapes(path: Path, *, most_bytes: int) -> dict[str, tuple[int, ...]]:
+    """By the headers alone of a .npz, or of a .npy, whose array is X. Of any other file, none."""
+    with suppress(InputError, OSError), path.open("rb") as file:
+        if not (start := file.read(_HEADER_BYTES)).startswith(b"PK"):
+            return {"X": _header(io.BytesIO(start))[0]}
+        with suppress(Exception), zipfile.ZipFile(file) as archive:  # `unpack` names the damage
+            check_unpacked_size(archive, most_bytes)
+            starts = ((name, archive.open(name).read(_HEADER_BYTES)) for name in archive.namelist())
+            return {name.removesuffix(".npy"): _header(io.BytesIO(own))[0] for name, own in starts}
+    return {}
+
+
 def check_unpacked_size(archive: zipfile.ZipFile, most_bytes: int) -> None:
     entries = archive.infolist()
     # Deflate is unpacked piece by piece and stops at the stated size; bzip2 and LZMA are not.
@@ -61,14 +76,17 @@ def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
         return member.read(entry.file_size + 1)
 
 
-def read_array(content: bytes) -> np.ndarray:
-    """A view of the bytes of a .npy file, which is therefore never larger than they are."""
-    stream = io.BytesIO(content)
+def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            shape, by_column, dtype = _HEADER_READERS[npy.read_magic(stream)](stream)
+            return _HEADER_READERS[npy.read_magic(stream)](stream)
     except Exception as error:  # the header is Python source, and fails in as many ways
         raise InputError("is damaged: an array's header cannot be read") from error
+
+
+def read_array(content: bytes) -> np.ndarray:
+    """A view of the bytes of a .npy file, which is therefore never larger than they are."""
+    shape, by_column, dtype = _header(stream := io.BytesIO(content))
     if dtype.kind not in "biufUS":
         raise InputError(f"holds an array of {dtype.name}; only numbers and text are read")
     size = len(content) - stream.tell()

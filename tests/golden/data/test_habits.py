@@ -72,6 +72,10 @@ def test_an_index_behind_a_sheets_margin_is_an_id(read):
     assert read(book.getvalue()).feature_names == ("length (cm)", "coat", "tame")
 
 
+def test_a_label_in_full_width_letters_is_pointed_out(read):
+    assert "holds 'tea' and 'ｔｅａ'" in read("x,kind\n1.5,tea\n2.5,ｔｅａ\n").notes[0]
+
+
 def test_a_label_that_may_be_a_gap_is_pointed_out(read):
     assert read("x,kind\n1.5,a\n2.5,NA\n3.5,b\n").notes[0].startswith("the label NA counts as")
 

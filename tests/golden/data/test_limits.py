@@ -2,7 +2,9 @@
 
 import gzip
 import io
+import math
 import random
+import struct
 import subprocess
 import sys
 import zipfile
@@ -40,11 +42,6 @@ def xlsx_that_unpacks_too_far():
     return buffer.getvalue()
 
 
-def sparse_file(path):
-    with path.open("wb") as file:
-        file.truncate(1 << 33)
-
-
 def libsvm_model(classes, vectors):
     pairs = classes * (classes - 1) // 2
     header = f"svm_type c_svc\nkernel_type linear\nnr_class {classes}\ntotal_sv {len(vectors)}\n"
@@ -57,9 +54,35 @@ def npz_that_unpacks_too_far():
     return buffer.getvalue()
 
 
+def zeros(path, start, size):
+    """A file that takes no room on the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(start)
+        file.truncate(len(start) + size)
+
+
+def npy_of_bytes(*shape):
+    header = io.BytesIO()
+    npy.write_array_header_1_0(header, {"descr": "|u1", "fortran_order": False, "shape": shape})
+    return lambda path: zeros(path, header.getvalue(), math.prod(shape))
+
+
+def npz_of_images(path):
+    with path.open("wb") as file:
+        images = np.broadcast_to(np.uint8(0), (90_000, 28, 28))
+        np.savez(file, X_train=images, X_test=images[:9])
+
+
+def wav_folder(n_bytes):
+    fields = b"RIFF", n_bytes + 36, b"WAVEfmt ", 16, 1, 1, 8000, 8000, 1, 8, b"data", n_bytes
+    header = struct.pack("<4sI8sIHHIIHH4sI", *fields)
+    return lambda path: [zeros(path / f"{kind}/1.wav", header, n_bytes) for kind in "ab"]
+
+
 TABLES = {
     "unpacks to more than": lambda: gzip.compress(bytes(1 << 24)) * 8,
-    "not of the size that it claims": npz_that_claims_terabytes,
+    "too many rows: 1,000,000,000": npz_that_claims_terabytes,
     "the file would unpack to": npz_that_unpacks_too_far,
     "would unpack to 50,3": xlsx_that_unpacks_too_far,
     "too many features: 15,999": lambda: xlsx({(1, 1): 1, (9, 16_000): 1}),
@@ -81,37 +104,53 @@ MODELS = {
     "neither a LIBSVM model": lambda: "1,a\n" * limits.MAX_ROWS,
     "larger than the limit of 512 MiB": None,
 }
+IMAGES = {
+    "too many features: 49,152": npy_of_bytes(9000, 128, 128, 3),
+    "too many cells: 70,560,000": npz_of_images,
+}
+SIGNALS = {
+    "too many samples: 400,000,000": wav_folder(200_000_000),
+    "over the limit of 512 MiB": wav_folder(300_000_000),
+    "too many samples: 420,000,000": npy_of_bytes(700, 100_000, 6),
+    "too many recordings: 200,000": npy_of_bytes(200_000, 500, 1),
+    "65 channels, and the limit is 64": npy_of_bytes(10, 100, 65),
+    "the frames make too many rows": npy_of_bytes(2, 4_000_000, 1),
+}
 UNDER_A_CAP = """
 import pathlib, resource, sys
-import openpyxl, pandas, sklearn.datasets
+import openpyxl, pandas, scipy.signal, sklearn.datasets
 from ginisvm import InputError, as_machine
 from ginisvm.data.reading import read_table
 
 pages = int(pathlib.Path("/proc/self/statm").read_text().split()[0])
 cap = pages * resource.getpagesize() + (64 << 20)
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-for name in sys.argv[2:]:
+readers = {"table": read_table, "model": as_machine, "signal": lambda n: read_table(n, window=4)}
+for kind, name in zip(sys.argv[1::2], sys.argv[2::2]):
     try:
-        (read_table if sys.argv[1] == "table" else as_machine)(name)
+        readers[kind](name)
     except InputError as error:
         print(error)
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
-@pytest.mark.parametrize(
-    ("kind", "cases"), [("table", TABLES), ("model", MODELS)], ids=["tables", "models"]
-)
-def test_too_large_is_refused_with_64_megabytes_to_spare(tmp_path, kind, cases):
-    paths = [tmp_path / str(number) for number in range(len(cases))]
-    for path, make in zip(paths, cases.values(), strict=True):
-        if make is None:
-            sparse_file(path)
-        else:
-            content = make()
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-    lines = subprocess.check_output([sys.executable, "-c", UNDER_A_CAP, kind, *paths], text=True)
-    for message, line in zip(cases, lines.splitlines(), strict=True):
+def test_too_large_is_refused_with_64_megabytes_to_spare(tmp_path):
+    arguments, messages = [], []
+    for kind, cases in ("table", TABLES | IMAGES), ("model", MODELS), ("signal", SIGNALS):
+        for message, make in cases.items():
+            path = tmp_path / f"{len(messages)}.npy"
+            if make is None:
+                zeros(path, b"", 1 << 33)
+            elif cases is SIGNALS or message in IMAGES:
+                make(path)
+            else:
+                content = make()
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
+            arguments += [kind, path]
+            messages.append(message)
+    lines = subprocess.check_output([sys.executable, "-c", UNDER_A_CAP, *arguments], text=True)
+    for message, line in zip(messages, lines.splitlines(), strict=True):
         assert message in line
 
 

@@ -90,6 +90,16 @@ def test_folders_train_and_test_are_a_split(tmp_path):
     assert (len(train), len(test), test.signals.front_end.sample_rate) == (48, 24, 16_000)
 
 
+@pytest.mark.parametrize("folders", ["Train Test", "train val test", "train valid"])
+def test_the_folders_of_a_split_are_never_classes(tmp_path, folders):
+    for name in folders.split():
+        write_hums(tmp_path / name, takes=1)
+    table = read_table(tmp_path)
+    assert (len(table), set(table.y)) == (24, {"high", "low", "middle"})
+    assert (table.test is not None) == ("test" in folders.lower())
+    assert any("is not used" in note for note in table.notes) == ("val" in folders)
+
+
 def header(rate=8000, kind=1, size=2000):
     fmt = struct.pack("<HHIIHH", kind, 1, rate, 2 * rate, 2, 16)
     return (

@@ -2,18 +2,30 @@
 
 import io
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from ...inputs import InputSteps
-from ...storage.archive import read_array, unpack
+from ...storage.archive import read_array, stated_shapes, unpack
 from ...support.errors import InputError
 from ...support.phrases import counted, listed
 from ..grid import LABEL_WORDS, Grid, numbered, text_column
-from ..limits import check_shape
+from ..limits import MAX_BYTES, check_shape
 from ..options import ReadOptions
+
+
+def check_stated_shape(path: Path, options: ReadOptions, like: InputSteps | None) -> None:
+    """Too many images, or too large ones, are refused before any is read."""
+    shapes = stated_shapes(path, most_bytes=MAX_BYTES) if path.is_file() else {}
+    if tables := [name for name, shape in shapes.items() if len(shape) > 1 and not is_label(name)]:
+        with suppress(InputError):  # `read_arrays` asks for the right one
+            tables = [choose_arrays(tables, options, training=like is None)[0]]
+        if len(tables) == 1:
+            check_shape(shapes[tables[0]][0], math.prod(shapes[tables[0]][1:]))
 
 
 def arrays_in(content: bytes, budget: int) -> dict[str, np.ndarray]:
@@ -45,7 +57,10 @@ def read_arrays(
     if label is None and like is None and len(arrays) > 1:
         if beside:
             raise InputError(f"name the labels with `label`, as one of {listed(beside)}")
-        raise InputError(f"no array holds one label for each of the {len(rows):,} rows of {chosen}")
+        raise InputError(
+            f"no array holds one label for each of the {len(rows):,} rows of {chosen}; "
+            "save X and y, or X_train, y_train, X_test and y_test"
+        )
     asked = beside.keys() & {label, options.group, *options.keep, *options.drop}
     names = sorted(asked, key=lambda name: (name == label, name))
     width = math.prod(rows.shape[1:])  # an image is one row

@@ -100,6 +100,7 @@ def _columns(
         skipinitialspace=b" " in body,  # which slows pandas
         skip_blank_lines=False,
     )
-    if any(np.isinf(frame[column].to_numpy()).any() for column in numeric):
+    columns = [c.to_numpy() if i in numeric else text_column(c.tolist()) for i, c in frame.items()]
+    if any(np.isinf(columns[column]).any() for column in numeric):
         raise ValueError("infinity is no plain number")
-    return [c.to_numpy() if i in numeric else text_column(c.tolist()) for i, c in frame.items()]
+    return columns

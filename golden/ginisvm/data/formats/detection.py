@@ -18,7 +18,7 @@ from ..grid import Grid
 from ..limits import MAX_BYTES, MAX_ROWS, SPARE_LINES, most_unpacked
 from ..options import BUILT_IN, ReadOptions
 from .arff import is_arff, read_arff
-from .arrays import arrays_in, read_arrays
+from .arrays import arrays_in, check_stated_shape, read_arrays
 from .built_in import mnist_file, read_bundled
 from .columnar import read_columnar
 from .delimited import read_delimited
@@ -52,6 +52,7 @@ def read_grid(source: PathLike, options: ReadOptions, like: InputSteps | None) -
     if not path.exists():
         hint = "" if path.suffix else f", nor a built-in table ({', '.join(BUILT_IN)})"
         raise InputError(f"no such file{hint}")
+    check_stated_shape(path, options, like)
     content = read_limited(path, MAX_BYTES)
     budget = most_unpacked(len(content))
     if content.startswith(b"\x1f\x8b"):

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import islice, pairwise, tee
+from operator import itemgetter
 
 from ...inputs import InputSteps
 from ...support.errors import InputError
@@ -19,7 +20,8 @@ def find_body(
     rows: Iterator[Row], options: ReadOptions, like: InputSteps | None, *, pointed: bool
 ) -> Body:
     """`pointed` says that a point in a number is its decimal mark."""
-    head, notes = _Head(rows), []
+    rows, ahead = tee(rows)
+    head, notes = _Head(ahead), []
     known = {plain(name) for name in (like and like.names) or ()}
     first = head.first_after_titles() if options.skip_rows is None else 0
     header = first if options.header else None
@@ -46,7 +48,7 @@ def find_body(
     names = unique_names(names, head.width, notes)
     return Body(
         grid=Grid(columns=[], names=names, named=header is not None, notes=notes),
-        rows=chain(body, rows),
+        rows=islice(rows, first, None),
         # The last column is usually the label, whose spelling counts.
         numeric=head.numeric - {head.width - 1} if pointed else (),
         shortest=head.used,
@@ -134,11 +136,9 @@ class _Head:
     def _is_title(self, index: int) -> bool:
         """Too short for the table, and not a row of data with cells missing."""
         cells = self.rows[index][1]
-        if self._recurs(index) or is_number(cells[0]):
-            return False
         short = len(cells) < self.used - (self.used > 2) or _used_length(cells) > self.width + 1
         alone = sum(map(bool, cells)) == 1 < self.filled - 1 and not any(map(is_number, cells))
-        return short or alone
+        return (short or alone) and not is_number(cells[0]) and not self._recurs(index)
 
     def _is_heading(self, index: int) -> bool:
         line, cells = self.rows[index]
@@ -168,14 +168,9 @@ class _Head:
     def _recurs(self, index: int) -> bool:
         """Whether a word of this row stands in its column again, as a name would not."""
         cells = self.rows[index][1]
-        words = [(column, cell) for column, cell in enumerate(cells) if is_word(cell)]
-        return any(
-            other[column] == cell
-            for _, other in self.rows
-            if len(other) == self.width and other != cells
-            for column, cell in words
-            if column < self.width
-        )
+        others = [other for _, other in self.rows if len(other) == self.width and other != cells]
+        words = ((column, cell) for column, cell in enumerate(cells[: self.width]) if is_word(cell))
+        return any(cell in map(itemgetter(column), others) for column, cell in words)
 
 
 def _used_length(cells: list[str]) -> int:

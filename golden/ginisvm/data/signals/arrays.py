@@ -1,5 +1,6 @@
 """An array of recordings × time × channels, in a .npy or .npz file."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...front_end.filter_bank import MAX_CHANNELS, FrontEnd
+from ...storage.archive import stated_shapes
 from ...support.arrays import Ints, Labels
 from ...support.errors import InputError
 from ...support.files import read_limited
@@ -19,13 +21,17 @@ from ..options import ReadOptions
 from .recordings import Recordings, check_size
 
 
-def stacked_arrays(path: Path) -> dict[str, np.ndarray]:
+def stacked_arrays(path: Path, options: ReadOptions, *, training: bool) -> dict[str, np.ndarray]:
     """The arrays of a NumPy file that has one of three dimensions. Of any other, none."""
     if path.suffix.lower() not in (".npy", ".npz") or not path.is_file():
         return {}
+    shapes = stated_shapes(path, most_bytes=MAX_BYTES)
+    if not (stacks := [name for name, shape in shapes.items() if len(shape) == 3]):
+        return {}
+    shape = shapes[choose_arrays(stacks, options, training=training)[0]]
+    check_size(recordings=shape[0], samples=math.prod(shape))  # before any is read
     content = read_limited(path, MAX_BYTES)
-    arrays = arrays_in(content, most_unpacked(len(content)))
-    return arrays if any(array.ndim == 3 for array in arrays.values()) else {}
+    return arrays_in(content, most_unpacked(len(content)))
 
 
 def read_stack(

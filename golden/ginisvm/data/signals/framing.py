@@ -1,11 +1,13 @@
 """From recordings to the table of their frames. No window spans two recordings."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ...front_end.design import SignalOptions, design, with_gate
-from ...front_end.filter_bank import FrontEnd
+from ...front_end.filter_bank import MAX_WINDOW, FrontEnd
 from ...support.errors import InputError
 from ...support.phrases import counted
 from ..limits import check_shape
@@ -20,11 +22,13 @@ def training_frames(name: str, recordings: Recordings, options: SignalOptions) -
     sound, per_frame = recordings.sample_rate is not None, recordings.labels_change
     if sound:
         options = replace(options, sample_rate=recordings.sample_rate)
-    front_end = design(recordings.samples, recordings.channels, options, sound=sound)
-    _check_lengths(recordings, front_end)
+    plan = partial(design, channels=recordings.channels, options=options, sound=sound)
+    # The shortest settles the framing, so a refusal need not wait for a survey of all samples.
+    _check_lengths(recordings, plan([min(recordings.samples, key=len)[:MAX_WINDOW]]))
+    front_end, filtered = plan(recordings.samples), []
     if not per_frame:
-        features = (front_end.features(front_end.encode(own)) for own in recordings.samples)
-        front_end = with_gate(front_end, [*map(front_end.levels, features)], options)
+        filtered = list(_filtered(recordings, front_end))
+        front_end = with_gate(front_end, [front_end.levels(own) for _, own in filtered], options)
     elif options.gate or options.utterance_frames:
         raise InputError(
             "labels change along these recordings, so there are no utterances for `gate` or "
@@ -32,7 +36,7 @@ def training_frames(name: str, recordings: Recordings, options: SignalOptions) -
         )
     elif len(recordings.names) == 1:
         recordings = _in_pieces(recordings, front_end.window)
-    table = frames_of(name, recordings, front_end, per_frame=per_frame)
+    table = frames_of(name, recordings, front_end, filtered, per_frame=per_frame)
     if recordings.test is None or table.y is None:
         return table
     held = recordings.test(front_end, np.unique(table.y))
@@ -41,21 +45,26 @@ def training_frames(name: str, recordings: Recordings, options: SignalOptions) -
     return replace(table, test=None if test.y is None else test, notes=(*table.notes, *notes))
 
 
-def frames_of(name: str, recordings: Recordings, front_end: FrontEnd, *, per_frame: bool) -> Table:
+def frames_of(
+    name: str,
+    recordings: Recordings,
+    front_end: FrontEnd,
+    filtered: Iterable[tuple[np.ndarray, np.ndarray]] = (),
+    *,
+    per_frame: bool,
+) -> Table:
     """A frame has the label of its last sample, which is all that a causal decision can know."""
     _check_lengths(recordings, front_end)
     words, blocks, labels, closed = [], [], [], 0
-    for number, samples in enumerate(recordings.samples):
-        own = front_end.encode(samples)
-        features, start = front_end.features(own), 0
-        loud = np.flatnonzero(front_end.levels(features) >= front_end.gate)
+    for number, (own, features) in enumerate(filtered or _filtered(recordings, front_end)):
+        loud, start = np.flatnonzero(front_end.levels(features) >= front_end.gate), 0
         closed += not len(loud)
         if len(loud) and np.ptp(loud) + 1 < len(features):
             start = loud[0] * front_end.hop
             own = own[start : loud[-1] * front_end.hop + front_end.window]
             features = front_end.features(own)
         words.append(own)
-        blocks.append(features.astype(np.int16))
+        blocks.append(features.astype(np.int16, copy=False))
         if recordings.labels is not None:
             last_samples = start + front_end.window - 1 + front_end.hop * np.arange(len(features))
             labels.append(recordings.labels[number].take(last_samples, mode="clip"))
@@ -78,6 +87,14 @@ def frames_of(name: str, recordings: Recordings, front_end: FrontEnd, *, per_fra
         notes=tuple(notes),
         signals=signals,
     )
+
+
+def _filtered(
+    recordings: Recordings, front_end: FrontEnd
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each one's words, and the features of its windows."""
+    for words in map(front_end.encode, recordings.samples):
+        yield words, front_end.features(words).astype(np.int16)
 
 
 def _check_lengths(recordings: Recordings, front_end: FrontEnd) -> None:

@@ -45,7 +45,7 @@ def read_signal(
         recordings = read_sound(
             path, signal.sample_rate, front_end, classes, training_rows=options.training_rows
         )
-    elif arrays := stacked_arrays(path):
+    elif arrays := stacked_arrays(path, options, training=like is None):
         recordings = read_stack(arrays, options, front_end, classes)
     else:
         rows = read_rows(columns_of(like, front_end) if like and front_end else None)

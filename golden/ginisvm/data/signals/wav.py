@@ -2,6 +2,7 @@
 
 import io
 import warnings
+import wave
 from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
@@ -18,11 +19,11 @@ from ...support.phrases import counted, listed
 from ..grid import TEXT, Grid
 from ..labels import labels_for
 from ..limits import MAX_BYTES
-from .recordings import MAX_RECORDINGS, Recordings, check_size
+from .recordings import MAX_RECORDINGS, MAX_SAMPLES, Recordings, check_size
 
 _LEAST_RATE, _MOST_RATE, _HIGHEST_USUAL_RATE = 100, 768_000, 48_000
 _OTHER_SOUND = {".mp3", ".flac", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".wma"}
-_SPLIT = {"train", "test"}
+_SPLIT = {"train", "test", "val", "valid", "validation", "dev"}
 
 
 def is_sound(path: Path) -> bool:
@@ -38,20 +39,25 @@ def read_sound(
     training_rows: bool = False,
 ) -> Recordings:
     """At `sample_rate` or that of `like`. Otherwise at the lowest of the files', up to 48 kHz."""
-    if path.is_dir() and {entry.name for entry in path.glob("[!.]*/")} == _SPLIT:
-        part = "train" if like is None or training_rows else "test"
-        recordings = read_sound(path / part, sample_rate, like, classes)
-        if like is None:
-            recordings.test = partial(read_sound, path / "test", None)
+    parts = {entry.name.lower(): entry for entry in path.glob("[!.]*/")} if path.is_dir() else {}
+    part = "train" if like is None or training_rows else "test"
+    if {"train", part} <= parts.keys() <= _SPLIT and len(parts) > 1:
+        recordings = read_sound(parts.pop(part), sample_rate, like, classes)
+        if like is None and "test" in parts:
+            recordings.test = partial(read_sound, parts.pop("test"), None)
             recordings.notes.append("the folder train is for training, and test for the test")
+        if like is None and parts:
+            recordings.notes.append(f"the folder {listed(sorted(parts))} is not used")
         return recordings
     notes: list[str] = []
     files = _list_files(path, notes) if path.is_dir() else {path.name: path}
     loose = [name for name in files if "/" not in name]
     if loose and like is None:
         raise InputError(f"{listed(loose, 3)} has no class: put each class's files in a subfolder")
-    if sum(_size(name, file) for name, file in files.items()) > MAX_BYTES:
+    if (size := sum(_size(name, file) for name, file in files.items())) > MAX_BYTES:
         raise InputError(f"the files are over the limit of {MAX_BYTES >> 20} MiB")
+    if size > MAX_SAMPLES:  # a sample takes a byte at least
+        check_size(samples=sum(map(_stated_samples, files.values())))
     clips, total = {}, 0
     for name, file in files.items():
         clips[name] = _read_file(name, file, notes)
@@ -127,6 +133,16 @@ def _size(name: str, file: Path) -> int:
     return file.stat().st_size
 
 
+def _stated_samples(file: Path) -> int:
+    """By the header alone, if that is plain PCM's. Any other file is counted once it is read."""
+    try:
+        with wave.open(str(file)) as header:
+            most = file.stat().st_size // (header.getsampwidth() * header.getnchannels())
+            return min(header.getnframes(), most)  # a stream's header claims all that it can
+    except (EOFError, OSError, RuntimeError, wave.Error):
+        return 0
+
+
 def _read_file(name: str, file: Path, notes: list[str]) -> tuple[int, np.ndarray, int]:
     """Its rate, the mean of its channels with a full scale of 1, and their number."""
     from scipy.io import wavfile  # slow to import
@@ -141,7 +157,9 @@ def _read_file(name: str, file: Path, notes: list[str]) -> tuple[int, np.ndarray
         raise
     except Exception as error:  # a damaged header fails in many ways
         reason = f" ({str(error)[:120]})" if isinstance(error, ValueError) else ""
-        raise InputError(f"{name!r} is not a PCM or floating-point WAV file{reason}") from error
+        raise InputError(
+            f"{name!r} is not a PCM or floating-point WAV file, or is damaged{reason}"
+        ) from error
     if not _LEAST_RATE <= rate <= _MOST_RATE:
         raise InputError(f"{name!r} states {rate:,} Hz, outside {_LEAST_RATE} to {_MOST_RATE:,}")
     if any("EOF" in str(remark.message) for remark in remarks):
