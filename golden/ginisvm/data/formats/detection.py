@@ -125,5 +125,7 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
     text = with_newlines(unicodedata.normalize("NFC", text).lstrip("\ufeff").rstrip("\x1a"))
     if text.isspace():
         raise InputError("the file is empty")
+    if text.endswith("\n\n"):  # an empty row would make the table irregular, and slow
+        text = text.rstrip("\n") + "\n"
     note = "not UTF-8, so read as Windows-1252; if names look wrong, give `encoding`"
     return text, [note] * (found == "cp1252")
