@@ -158,6 +158,33 @@ def test_a_wrong_word_anywhere_in_any_memory_would_show():
             assert any((good[s] != bad[s]).any() for good, bad in traces for s in good), name
 
 
+@pytest.mark.parametrize(("rounding", "n_classes"), [("nearest", 5), ("even", 2)])
+def test_the_gain_meets_a_half_and_both_its_neighbours_at_an_odd_and_an_even_gap(
+    rounding, n_classes
+):
+    fixed, met = random_fixed(n_vectors=20, n_classes=n_classes, rounding=rounding), set()
+    assert fixed.decoder.gain.shift >= 0  # or no product would be odd
+    [case] = (c for c in default_cases(Core(fixed), ROWS, noise=[]) if c.kind == "aimed-scores")
+    for rewrite in case.rewrites:
+        decoder = rewrite.machine.decoder
+        [scores] = rewrite.machine.respond(case.damaged.codes[[rewrite.sample]])["scores"]
+        scores = np.pad(scores, (n_classes - len(scores), 0))  # two classes share one score
+        products = decoder.gain.operands(max(scores) - scores) * decoder.gain.factor
+        gaps, dropped = np.divmod(products, unit := 2**decoder.gain.fraction_bits)
+        met |= set(zip(gaps[gaps < decoder.one] % 2, dropped[gaps < decoder.one], strict=True))
+    assert met >= {(odd, unit // 2 + step) for odd in (0, 1) for step in (-1, 0, 1)}
+
+
+@pytest.mark.parametrize("stages", [{}, {"n_inputs": 9, "raw": True}])
+def test_every_narrow_feature_word_reaches_the_kernel(stages):
+    fixed, met = random_fixed(n_features=3, input_bits=6, **stages), set()
+    _, inputs, case, *_ = default_cases(Core(fixed), random_rows(fixed.n_inputs, 5), noise=[])
+    met.update(fixed.feature_words(inputs.damaged.codes).flat)
+    for rewrite in case.rewrites:
+        met.update(rewrite.machine.feature_words(case.damaged.codes[[rewrite.sample]]).flat)
+    assert met == set(range(-32, 32))
+
+
 def test_the_same_seed_gives_the_same_stimulus(cases):
     again = default_cases(CORE, ROWS, noise=[], aimed_samples=120)
     assert [case.job() for case in again] == [case.job() for case in cases.values()]

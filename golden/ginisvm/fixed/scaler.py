@@ -113,5 +113,13 @@ class Scaler:
             "large operand": only(~shows, lone_bits(operands, max(bits - 4, 0))),
         }
 
+    def factors_for_halves(self) -> list[int]:
+        """Those that put the least operand on each of the first four halves, or next to it.
+
+        With many fraction bits, a factor that is drawn at random hardly ever does.
+        """
+        least, half = max(-self.shift, 0), 1 << self.fraction_bits >> 1
+        return [(odd * half >> least) + step for odd in (1, 3, 5, 7) for step in (-1, 0, 1)]
+
     def _saturate(self, values: Ints) -> Ints:
         return saturate(values, self.operand_bits, signed=self.signed)

@@ -82,6 +82,11 @@ class FixedDecoder(Part, ABC):
         """What a test should aim at, beyond the bits, sizes and orders of the traced `stages`."""
         return {}
 
+    @property
+    def corner_words(self) -> dict[str, list[int]]:
+        """For a register, the words without which some of the `corners` can hardly be found."""
+        return {}
+
     def dry_classes(self, stages: dict[str, Ints]) -> np.ndarray:
         """True where lowering a class's score changes no answer. Shape (n, n_classes)."""
         raise InputError("dry-impulses need a model that decodes by water-filling")

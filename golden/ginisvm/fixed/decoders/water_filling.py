@@ -166,6 +166,10 @@ class FixedWaterFilling(FixedDecoder):
             "neighbours compared": only(np.minimum(left, right) < self.one, comparisons),
         }
 
+    @property
+    def corner_words(self) -> dict[str, list[int]]:
+        return {"gain": self.gain.factors_for_halves()}
+
     def depths(self, gaps: Ints) -> Ints:
         """How far the water level lies under the best score, rounded down. Shape (n, 1)."""
         volumes = self.one + np.sort(gaps, axis=1).cumsum(axis=1)

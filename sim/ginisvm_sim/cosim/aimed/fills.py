@@ -8,7 +8,7 @@ import numpy as np
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.support.arrays import Ints
 
-from .goals import Goals, kernel_goals, word_goals
+from .goals import Goals, kernel_goals, narrow_features, word_goals
 from .scenes import PATTERNS, Scene, kernel_values
 from .search import Rng, search_arguments
 
@@ -63,6 +63,10 @@ def candidate_scenes(
         steered = built.filled(rng, inputs=inputs, **tables).with_arguments(level)
         for end, places in (("least", "zero"), ("greatest", "zero"), *[("mixed", "ends")] * 2):
             yield steered.filled(rng, weights=end, intercepts=end, destinations=places)
+
+    features = narrow_features(fixed)
+    sweep = np.resize(features, (-(-len(features) // fixed.n_features), fixed.n_features))
+    yield from map(built.with_features, sweep)
 
     for port in ("inputs", "codes")[: 1 + bool(fixed.input_stages)]:
         for _ in range(_RANDOM_SCENES):

@@ -10,8 +10,10 @@ from typing import TypeAlias
 import numpy as np
 
 from ginisvm.fixed.corners import Corners, around, bit_lengths, only
+from ginisvm.fixed.integers import word_range
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.support.arrays import Ints, Marks
+from ginisvm_rtl.datapath.blocks.input_norm import MAX_TABULATED_BITS
 
 Goals: TypeAlias = dict[str, Marks]
 """For each kind of goal, which of its bins each sample meets: shape (n, bins)."""
@@ -40,7 +42,16 @@ def kernel_goals(fixed: FixedMachine, stages: Stages, slots: int) -> Goals:
     for name in names:
         goals |= word_goals(name, stages[name], slots)
     goals["each vector's weights"] = stages["kernels"] != 0
+    if len(narrow := narrow_features(fixed)):
+        features = stages[["inputs", *names][len(fixed.input_stages)]]
+        goals["each feature word"] = _marks(features - narrow[0])
     return goals | word_goals("inputs", stages["inputs"], 1)
+
+
+def narrow_features(fixed: FixedMachine) -> Ints:
+    """Every word that the kernel can be given, if they are so few that a table may hold them."""
+    low, high = word_range(bits := fixed.input_format.bits)
+    return np.arange(low, high + 1) if bits <= MAX_TABULATED_BITS else np.arange(0)
 
 
 def decoder_goals(fixed: FixedMachine, stages: Stages) -> Goals:

@@ -211,7 +211,9 @@ def _scan_registers(fixed: FixedMachine, scores: Ints, rng: Rng) -> list[tuple[F
     """Some corners need a register and a score to suit each other, so many words are tried."""
     found, seen = [], dict[str, Ints]()
     for name, register in fixed.decoder.registers(fixed.score_scale).items():
-        for word in _any_words(register, _SCANNED_WORDS, rng):
+        named = fixed.decoder.corner_words.get(name, [])
+        allowed = [word for word in named if register.least <= word <= register.most]
+        for word in allowed + _any_words(register, _SCANNED_WORDS, rng):
             decoder = fixed.decoder.with_words(**{name: word})
             stages = {"scores": scores} | decoder.decode(scores, fixed.rounding)
             rows = []
