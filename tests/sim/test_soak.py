@@ -46,7 +46,8 @@ def test_batches_are_seeded_fresh_and_of_every_kind():
     cases = batches(2000)
     assert {case.kind for case in cases} == {"clean", "decode-margin", "registers", *NOISE_UNITS}
     for kind in NOISE_UNITS:
-        assert {bool(case.traffic) for case in cases if case.kind == kind} == {True, False}
+        stalled = {case.traffic.input_gaps is not None for case in cases if case.kind == kind}
+        assert stalled == {True, False}
     assert any(case.traffic.resets for case in cases)
     assert any(case.bad_frames.any() for case in cases)
 

@@ -18,10 +18,13 @@ from pathlib import Path
 from filelock import FileLock
 from joblib import cpu_count
 
-from ginisvm.support.errors import CheckError, InputError
+from ginisvm.support.errors import CheckError
 from ginisvm.support.progress import Progress, silent
 from ginisvm_rtl.toolchain.processes import Command, run, run_all, scratch_folder
 from ginisvm_rtl.toolchain.programs import VERILATOR, cache_folder, path_with
+
+from ..cosim.runner import top_module
+from ..simulators import COVERAGE_FLAGS
 
 SIMULATOR = "verilator"
 ANY_VERILATOR = replace(VERILATOR, least_version="5.006")  # only cocotb needs a newer one
@@ -36,7 +39,6 @@ _VERILATOR_FLAGS = (
     *("--cc", "--prefix", "Vtop", "-Mdir", ".", "-O3", "-Wno-fatal", "-Wno-lint", "-Wno-style"),
     *("--x-assign", "unique", "--x-initial", "unique", "--output-split", "0"),
 )
-_COVERAGE_FLAGS = ("--coverage-line", "--coverage-toggle")
 _COMPILER_FLAGS = ("-std=gnu++17", "-pthread", "-w")
 _LEVELS = {"each_cycle": "-O1", "once": "-O0"}  # a design is compiled in these two halves
 _RUNTIME_STEPS = (
@@ -97,10 +99,7 @@ def require_compiler(progress: Progress = silent) -> None:
 
 def build_bench(verilog: str, *, coverage: bool = False, progress: Progress = silent) -> Bench:
     """With `coverage`, each job leaves Verilator's line and toggle counts in `coverage.dat`."""
-    top = re.search(r"^module (\w+)\s*\((.*?)\bendmodule", verilog, re.M | re.S)
-    if top is None:
-        raise InputError("that Verilog holds no core")
-    name, body = top.groups()
+    name, body = top_module(verilog).groups()
     declared = re.findall(
         r"^\s*(input|output|wire|reg)\b.*?(?:\[(\d+):0\])? (\w+)\s*[;=]", body, re.M
     )
@@ -110,31 +109,30 @@ def build_bench(verilog: str, *, coverage: bool = False, progress: Progress = si
     memories = re.findall(_MEMORY, verilog, re.M | re.S)
     row_widths = {memory: int(high) + 1 for memory, high in memories}
 
-    tools = _tools_of(ANY_VERILATOR.require(progress))
     public = _public(name, inputs)
     sources = {"core.v": verilog, "public.vlt": public, "model.cpp": _source("model.cpp")}
-    flags = (*_VERILATOR_FLAGS, *(_COVERAGE_FLAGS if coverage else ()), "--top-module", name)
-    task = "compiling with Verilator"
-
-    def make(work: Path) -> list[str]:
-        progress(task, 0, 0)
-        _compile_design(tools, sources, flags, work)
-        progress(task, 1, 1)
-        return [_PROGRAM]
-
-    key = _key(_runtime_key(tools), *flags, *sources.values())
-    program = _cached("benches", key, make, most=_KEPT_BENCHES) / _PROGRAM
+    flags = (*_VERILATOR_FLAGS, *COVERAGE_FLAGS * coverage, "--top-module", name)
+    program = _program(sources, flags, ("bench.o", "library.o"), progress)
     return Bench(program, name, widths, row_widths, inputs, coverage)
 
 
 def build_program(sources: Mapping[str, str], top: str, progress: Progress = silent) -> Path:
     """From Verilog, and C++ that has its own `main`."""
-    tools, task = _tools_of(ANY_VERILATOR.require(progress)), "compiling with Verilator"
     flags = (*_VERILATOR_FLAGS, "--no-timing", "--top-module", top)
+    return _program(sources, flags, ("library.o",), progress)
+
+
+def _program(
+    sources: Mapping[str, str],
+    flags: Sequence[str],
+    runtime_objects: Sequence[str],
+    progress: Progress,
+) -> Path:
+    tools, task = _tools_of(ANY_VERILATOR.require(progress)), "compiling with Verilator"
 
     def make(work: Path) -> list[str]:
         progress(task, 0, 0)
-        _compile_design(tools, sources, flags, work, runtime_objects=["library.o"])
+        _compile_design(tools, sources, flags, work, runtime_objects)
         progress(task, 1, 1)
         return [_PROGRAM]
 
@@ -155,7 +153,7 @@ def _compile_design(
     sources: Mapping[str, str],
     flags: Sequence[str],
     work: Path,
-    runtime_objects: Sequence[str] = ("bench.o", "library.o"),
+    runtime_objects: Sequence[str],
 ) -> None:
     runtime = _runtime(tools)
     for name, text in sources.items():

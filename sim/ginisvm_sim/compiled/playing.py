@@ -15,7 +15,6 @@ from .build import Bench
 
 COVERAGE_FILE = "coverage.dat"
 _LIMB = np.dtype("<u8")
-_SLOWEST_CYCLES_PER_SECOND = 200  # below this, the bench itself has stopped
 
 _Blocks = Iterator[Iterable[int]]
 
@@ -29,10 +28,8 @@ def play(
         place = folder / str(number)
         place.mkdir(parents=True, exist_ok=True)
         _write_blocks(place / "job.bin", _job_blocks(bench, job))
-        cycles = (len(job.frames) + len(job.resets) + 1) * job.patience
         arguments = [str(bench.program), *[COVERAGE_FILE] * bench.coverage]
-        timeout = 300 + cycles / _SLOWEST_CYCLES_PER_SECOND
-        commands.append(Command(arguments, place, "bench.log", timeout=timeout))
+        commands.append(Command(arguments, place, "bench.log", timeout=job.timeout))
     run_all(commands, workers=cpu_count(), tick=tick)
     return [
         _record(bench, job, _read_blocks(command.folder / "record.bin"))

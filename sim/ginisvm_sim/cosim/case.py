@@ -68,6 +68,10 @@ class Case:
         return self.kind.startswith("aimed-")
 
     @property
+    def on_noise_build(self) -> bool:
+        return "impulses" in self.core.signature.members
+
+    @property
     def delayed(self) -> Marks:
         """The samples that something holds up, so that their timing cannot be predicted."""
         delayed, traffic = self.bad_frames, self.traffic

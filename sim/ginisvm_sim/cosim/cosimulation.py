@@ -1,11 +1,8 @@
 # amaranth: UnusedElaboratable=no
 """The generated Verilog against the fixed-point model, bit for bit, and against float."""
 
-import shlex
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -123,12 +120,9 @@ def cosimulate(
         failed = [pair for pair in zip(cases, comparisons, strict=True) if pair[1].problem]
         failures = [f"{case.name}: {comparison.problem}" for case, comparison in failed]
         for case, comparison in failed[:1]:
-            folder = Path(out or tempfile.mkdtemp(prefix="ginisvm-")) / f"failed-{case.kind}"
-            folder = save_case(case, sources[case.core], simulator, folder)
-            failures[0] = (
-                f"{explain(case, comparison, builds[case.core], work)}. Replay it with a waveform: "
-                f"ginisvm sim --replay {shlex.quote(str(folder))}"
-            )
+            command = save_case(case, sources[case.core], simulator, out)
+            finding = explain(case, comparison, builds[case.core], work)
+            failures[0] = f"{finding}. Replay it with a waveform: {command}"
 
     results = list(zip(cases, comparisons, strict=True))
     clean, *runs = (

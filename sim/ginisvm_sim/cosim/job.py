@@ -11,6 +11,7 @@ from typing import Self
 JOB_FILE = "job.json"
 RECORD_FILE = "record.json"
 PROGRESS_FILE = "progress"  # grows by one byte an answer
+_SLOWEST_CYCLES_PER_SECOND = 100  # below this, simulated time has stopped
 
 
 @dataclass
@@ -57,6 +58,12 @@ class Job(_Message):
 
     def __post_init__(self) -> None:
         self.changes = [Change(**c) if isinstance(c, dict) else c for c in self.changes]
+
+    @property
+    def timeout(self) -> float:
+        """In seconds, for a simulator that hangs. A core that hangs is found by `patience`."""
+        cycles = (len(self.frames) + len(self.resets) + 1) * self.patience
+        return 300 + cycles / _SLOWEST_CYCLES_PER_SECOND
 
 
 @dataclass

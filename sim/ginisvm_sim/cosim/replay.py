@@ -2,7 +2,9 @@
 """A failed case as a folder that stands alone, and running it again with every probe."""
 
 import json
+import shlex
 import shutil
+import tempfile
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.noise import Damaged
 from ginisvm.importers.models import load
 from ginisvm.support.errors import InputError
-from ginisvm.support.files import write_whole
+from ginisvm.support.files import PathLike, write_whole
 from ginisvm.support.folders import check_replaceable, spare_folder, staged
 from ginisvm.support.progress import Progress, silent
 from ginisvm_rtl.datapath.core import Core
@@ -39,15 +41,15 @@ def explain(case: Case, comparison: Comparison, compiled: Compiled, folder: Path
     return f"{case.name}, sample {sample}{row}: {'; '.join(findings)}"
 
 
-def save_case(case: Case, verilog: str, simulator: str, folder: Path) -> Path:
-    """Returns `folder`, or a numbered one beside it if a user's file would be replaced."""
+def save_case(case: Case, verilog: str, simulator: str, out: PathLike | None) -> str:
+    """Into a folder under `out` that holds no user's file. Returns the command that replays it."""
     settings = {
         "kind": case.kind,
         "level": case.level,
         "seed": case.seed,
         "simulator": simulator,
         "folding": asdict(case.core.folding),
-        "score_injection": "impulses" in case.core.signature.members,
+        "score_injection": case.on_noise_build,
         "rows": case.rows,
         "ends": case.ends,
         "codes": case.damaged.codes,
@@ -60,13 +62,14 @@ def save_case(case: Case, verilog: str, simulator: str, folder: Path) -> Path:
     }
     models = {"built.npz": case.core.fixed, "damaged.npz": case.damaged.machine}
     models |= {f"from-{rewrite.sample}.npz": rewrite.machine for rewrite in case.rewrites}
+    folder = Path(out or tempfile.mkdtemp(prefix="ginisvm-")) / f"failed-{case.kind}"
     folder = spare_folder(folder, ["core.v", "case.json", *models])
     with staged(folder, stale=["from-*.npz", WAVEFORM]) as draft:
         write_whole(draft / "core.v", verilog)
         write_whole(draft / "case.json", json.dumps(settings, default=lambda array: array.tolist()))
         for name, model in models.items():
             model.save(draft / name)
-    return folder
+    return f"ginisvm sim --replay {shlex.quote(str(folder))}"
 
 
 def replay(folder: Path, *, progress: Progress = silent) -> tuple[str | None, Path]:

@@ -14,8 +14,6 @@ from ginisvm_rtl.toolchain.processes import run_all
 from ..simulators import Compiled, check_bench, compile_design
 from .job import JOB_FILE, PROGRESS_FILE, RECORD_FILE, Job, Record
 
-_SLOWEST_CYCLES_PER_SECOND = 100  # below this, simulated time has stopped
-
 
 def check_verilog(verilog: str, core: Core) -> frozenset[str]:
     """Refuse a user's file that the bench could not read as `core`.
@@ -24,7 +22,7 @@ def check_verilog(verilog: str, core: Core) -> frozenset[str]:
     """
     stages = list(core.probes)
     absent = {s for s in stages[stages.index("scores") + 1 :] if f" probe_{s};" not in verilog}
-    body = _top_module(verilog)["body"]
+    body = top_module(verilog)["body"]
     wires = {"i__payload": core.i, "o__payload": core.o}
     wires |= {f"probe_{stage}": core.probes[stage] for stage in stages if stage not in absent}
     for name, stream in wires.items():
@@ -40,11 +38,11 @@ def check_verilog(verilog: str, core: Core) -> frozenset[str]:
 def compile_core(
     verilog: str, folder: Path, *, simulator: str, waves: bool = False, progress: Progress = silent
 ) -> Compiled:
-    sources, top = {"core.v": verilog}, _top_module(verilog)["name"]
+    sources, top = {"core.v": verilog}, top_module(verilog)["name"]
     return compile_design(sources, top, folder, simulator=simulator, waves=waves, progress=progress)
 
 
-def _top_module(verilog: str) -> re.Match[str]:
+def top_module(verilog: str) -> re.Match[str]:
     """The one module whose name is not escaped: inner ones are named `top.inner`."""
     top = re.search(r"^module (?P<name>\w+)\s*\((?P<body>.*?)\bendmodule", verilog, re.M | re.S)
     if top is None:
@@ -58,9 +56,7 @@ def run_jobs(
     """Job n runs in the sub-folder n of `folder`."""
     commands = []
     for number, (compiled, job) in enumerate(jobs):
-        cycles = (len(job.frames) + len(job.resets) + 1) * job.patience
-        timeout = 300 + cycles / _SLOWEST_CYCLES_PER_SECOND
-        command = compiled.bench(f"{__package__}.bench", folder / str(number), timeout=timeout)
+        command = compiled.bench(f"{__package__}.bench", folder / str(number), timeout=job.timeout)
         job.write(command.folder / JOB_FILE)
         (command.folder / PROGRESS_FILE).write_text("")
         commands.append(command)

@@ -15,7 +15,7 @@ from .case import Case
 from .job import Record
 
 _STAGE_OF_FIELD = {"label": "labels", "value": "values"}  # any other has its stage's name
-_FLAGS = ("last", "user", "bad_frame")  # all that a bad frame's answer must have right
+ANSWER_FLAGS = ("last", "user", "bad_frame")  # all that a bad frame's answer must have right
 _NOT_SENT = np.iinfo(np.int64).min  # a value that no stage has
 
 
@@ -128,7 +128,7 @@ def _differences(
 ) -> dict[str, Marks]:
     good, differences = ~case.bad_frames[:, None], {}
     for name, values in observed.items():
-        counts = True if name in _FLAGS else good[: len(values)]
+        counts = True if name in ANSWER_FLAGS else good[: len(values)]
         differences[name] = (values != wanted[name][: len(values)]) & counts
     return differences
 

@@ -19,9 +19,6 @@ class Traffic:
     output_gaps: Ints | None = None  # (n, n_values): the edges that refuse each, once it is valid
     resets: tuple[tuple[int, int], ...] = ()  # each after so many answers, and then so many cycles
 
-    def __bool__(self) -> bool:
-        return self.input_gaps is not None or self.output_gaps is not None or bool(self.resets)
-
     @classmethod
     def random(
         cls,

@@ -18,7 +18,6 @@ from ..cosim.case import Case
 from ..cosim.plan import default_cases
 from ..cosim.scoreboard import judge
 from ..soak.batches import Batches
-from ..soak.checker import is_noise_build
 from .equivalence import decide
 from .mutants import SELECTOR, Mutant, with_selector
 
@@ -86,7 +85,7 @@ def _failures(bench: Bench, cases: Iterable[Case], numbers: Sequence[int]) -> di
     for case in cases:
         if not (alive := [number for number in numbers if number not in failures]):
             break
-        if is_noise_build(case.core):
+        if case.on_noise_build:
             continue
         job = case.job()
         with scratch_folder() as work:

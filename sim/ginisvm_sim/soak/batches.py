@@ -84,9 +84,8 @@ class Batches:
         return list((levels | ({"registers": 1} if self._core.fixed.registers else {})).items())
 
     def _of(self, noise: Sequence[str]) -> list[tuple[str, float]]:
-        self._planner(1000, self._rng(0)).asked(
-            noise, np.arange(1000)
-        )  # refuses what has no effect
+        """Noise that has no effect is refused."""
+        self._planner(1000, self._rng(0)).asked(noise, np.arange(1000))
         return [parse_disturbance(text) for text in dict.fromkeys(noise)]
 
     def _case(self, kind: str, level: float, size: int, rng: np.random.Generator) -> Case:

@@ -1,10 +1,7 @@
 """Running cases on a core's compiled benches, and leaving a failed one short enough to replay."""
 
-import shlex
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from ginisvm.support.files import PathLike
 from ginisvm.support.phrases import counted
@@ -59,16 +56,14 @@ class Checker:
             probed = replace(short, every_probe=count <= _MOST_PROBED_SAMPLES)
             findings.append(first_difference(probed, self.run([probed])[0][1], sample))
         self._progress(task, 1, 1)
-        folder = Path(out or tempfile.mkdtemp(prefix="ginisvm-")) / f"failed-{case.kind}"
-        folder = save_case(short, self._sources[is_noise_build(case.core)], simulator, folder)
+        command = save_case(short, self._sources[case.on_noise_build], simulator, out)
         return (
             f"{case.name}, {where}: {'; '.join(filter(None, findings))}. "
-            f"Replay {counted(count, 'sample')} with a waveform: "
-            f"ginisvm sim --replay {shlex.quote(str(folder))}"
+            f"Replay {counted(count, 'sample')} with a waveform: {command}"
         )
 
     def _bench(self, case: Case) -> Bench:
-        build = is_noise_build(case.core)
+        build = case.on_noise_build
         if build not in self._sources:
             self._sources[build] = core_verilog(case.core, progress=self._progress)
         if build not in self._benches:
@@ -101,7 +96,3 @@ def shortened(case: Case, check: Callable[[Case], Comparison]) -> Case:
 
 def _doubling(limit: int) -> list[int]:
     return [1 << power for power in range((limit - 1).bit_length())]
-
-
-def is_noise_build(core: Core) -> bool:
-    return "impulses" in core.signature.members
