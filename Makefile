@@ -41,7 +41,7 @@ sweep: $(READY) ## Sweep widths and noise, and write the report
 formal: $(READY) ## Prove water-filling, the sums and the handshakes
 	$(BIN)/python -m ginisvm_sim.formal $(ARGS)
 
-coverage: $(READY) ## Measure line and toggle coverage of several cores, the UART and AXI in Verilator
+coverage: $(READY) ## Measure line and toggle coverage of several cores and the links, in Verilator
 	$(BIN)/python -m benchmarks.coverage $(ARGS)
 
 mutate: $(READY) ## Plant random faults in the Verilog, and see how many the default run catches

@@ -1,1 +1,1 @@
-"""Verilator's line and toggle coverage of a spread of cores, and of both links."""
+"""Verilator's line and toggle coverage of a spread of cores, and of the links."""

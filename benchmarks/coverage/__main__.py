@@ -4,7 +4,6 @@ Each design's folder gets `uncovered.txt`, beside the Verilog whose lines it nam
 """
 
 import argparse
-import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -17,7 +16,7 @@ from rich.table import Table
 from ginisvm.support.folders import draft_folder, publish
 
 from .counts import Point, read_points
-from .designs import CORES, LINKS
+from .designs import CORES, COUNTED_ELSEWHERE, LINKS
 
 TARGETS = {"lines": 1.0, "toggles": 0.95}
 
@@ -62,12 +61,10 @@ def share(points: Iterable[Point], kind: str) -> tuple[int, int]:
 
 
 def measure(name: str, out: Path) -> list[Point]:
-    """A link counts without the core inside it, which its benches do not aim at."""
     with draft_folder(out / name) as draft:
         (CORES | LINKS)[name](draft)
-        points = read_points(draft)
-        if name in LINKS:
-            points = [point for point in points if not re.match(r"core\b", point.block)]
+        elsewhere = COUNTED_ELSEWHERE.get(name, ())
+        points = [p for p in read_points(draft) if p.block.partition(".")[0] not in elsewhere]
         uncovered = [point for point in points if not (point.covered or waiver_of(point))]
         (draft / "uncovered.txt").write_text("".join(f"{point}\n" for point in uncovered))
         publish(draft, out / name)

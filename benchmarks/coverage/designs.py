@@ -26,6 +26,7 @@ from ginisvm_rtl.folding import MULTIPLIER_GROUPS, Folding
 from ginisvm_rtl.host.images import memory_images
 from ginisvm_rtl.host.loading import row_fields
 from ginisvm_rtl.links.axi.axi_core import AxiCore
+from ginisvm_rtl.links.spi.spi_core import SpiCore
 from ginisvm_rtl.links.uart.uart_core import UartCore
 from ginisvm_rtl.toolchain.processes import run, scratch_folder
 from ginisvm_rtl.verilog import component_verilog
@@ -150,6 +151,7 @@ CORES: dict[str, Design] = {
     "input-stages": partial(
         _core, partial(random_fixed, n_vectors=15, n_inputs=20, used=13, raw=True), Folding(3)
     ),
+    "forward": partial(_core, partial(random_fixed, n_vectors=15, forward=True), Folding(5, 1, 1)),
     "writable": partial(_core, partial(random_fixed, n_vectors=15), Folding(3), writable=True),
 }
 
@@ -168,4 +170,18 @@ LINKS: dict[str, Design] = {
         ["answers|damaged_requests|a_flood|refusals", "cut_short", "another_uart"],
         n_vectors=140,  # so slow that the server must wait for an answer
     ),
+    "spi": partial(
+        _link,
+        partial(SpiCore, folding=Folding(5)),
+        "tests.rtl.links.spi.spi_bench",
+        ["python_driver|fuzzed|new_weights"],
+        n_vectors=5,
+    ),
 }
+
+COUNTED_ELSEWHERE = {
+    "axi": ("core",),
+    "uart": ("core",),
+    "spi": ("core", "inbox", "unpacker", "server", "packer", "control"),  # the UART has the same
+}
+"""The blocks inside each link that its benches do not aim at."""

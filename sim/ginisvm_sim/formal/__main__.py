@@ -1,5 +1,6 @@
 """`make formal`: checks each subject whose title has one of the words given, or else all."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -18,8 +19,10 @@ def main(words: Sequence[str] = ()) -> int:
     try:
         for subject in subjects:
             print(subject.title, flush=True)
+            before = sum(os.times()[:4])  # with the solvers' processes
             for line in subject.check():
                 print(f"  {line}", flush=True)
+            print(f"  {sum(os.times()[:4]) - before:.0f} CPU s", flush=True)
     except CheckError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
