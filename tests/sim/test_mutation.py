@@ -17,9 +17,9 @@ from ginisvm_sim.cosim.plan import default_cases
 from ginisvm_sim.cosim.runner import compile_core, run_jobs
 from ginisvm_sim.cosim.scoreboard import judge
 from ginisvm_sim.mutation import __main__ as command
-from ginisvm_sim.mutation import equivalence
 from ginisvm_sim.mutation.aig import FALSE, Graph
 from ginisvm_sim.mutation.campaign import Fate, Finding, try_mutants
+from ginisvm_sim.mutation.equivalence import Prover
 from ginisvm_sim.mutation.mutants import KINDS, SELECTOR, Mutant, draw_mutants, with_selector
 from ginisvm_sim.mutation.statements import live_statements
 from tests.models import random_fixed, random_rows
@@ -107,21 +107,40 @@ def test_survivors_are_sorted_by_proof_and_not_by_luck(design):
 
 
 @pytest.mark.slow
-def test_nothing_that_a_run_catches_is_proved_equivalent(design, monkeypatch):
-    """Even where the first simulation shows the prover nothing, and it must find all itself."""
+def test_nothing_that_a_run_catches_is_proved_equivalent(design):
+    """Even where no simulation has shown the prover anything, and it must find all itself."""
     core, verilog = design
-    mutants = draw_mutants(core, verilog, 12, seed=2)
-    findings = try_mutants(core, X, mutants, verilog=verilog)
-    caught = [n for n, f in enumerate(findings, 1) if "fixed-point" in f.reason]
-    monkeypatch.setattr(
-        equivalence, "_random_inputs", lambda graph, _: np.zeros((1, graph.n_inputs), int)
-    )
-    brief = [attempt._replace(seconds=1) for attempt in equivalence.ATTEMPTS[:2]]
-    monkeypatch.setattr(equivalence, "ATTEMPTS", brief)
-    monkeypatch.setattr(equivalence, "_MOST_COUNTEREXAMPLES", 1)
+    mutants = draw_mutants(core, verilog, 6, seed=2)
     selecting = with_selector(verilog, mutants)
-    decided = equivalence.decide(core, selecting, build_bench(selecting), caught)
-    assert len(decided) >= 5 and not any(decided.values())
+    prover = Prover(core, selecting, build_bench(selecting))
+    prover.simulate(range(1, len(mutants) + 1))
+    wrong = list(prover.equivalent)
+    assert len(wrong) >= 3 and not any(prover.equivalent.values())
+
+    prover.open = {number: np.zeros(prover.graph.n_latches, bool) for number in wrong}
+    prover.follow(look_back=(), conflicts=5000)
+    prover.follow(look_back=(4,), conflicts=1000)
+    prover.model_check("scorr; pdr", 1, taint=True)
+    prover.model_check("pdr", 1)
+    assert not any(prover.equivalent.values())
+
+
+@pytest.mark.slow
+def test_a_window_tells_harmless_work_between_samples_from_a_rare_fault(design):
+    """One judges each gap twice. The other leaves a class dry, at gaps that no random run meets."""
+    core, verilog = design
+    rare = "reach_0_0_0 == 3 * 83 && volume_1 == 256 + 32 + 83"
+    mutants = [
+        written(verilog, "decoder.level", "judging_chain, 1'h0", lambda e: f"{e} | 1"),
+        written(verilog, "decoder.level", " < volume_1", lambda e: f"{e} && !({rare})"),
+    ]
+    selecting = with_selector(verilog, mutants)
+    prover = Prover(core, selecting, build_bench(selecting))
+    prover.simulate([1, 2])
+    prover.follow(look_back=(), conflicts=5000)
+    assert prover.equivalent == {}
+    prover.follow(look_back=(4, 12, 30), conflicts=30_000)
+    assert prover.equivalent == {1: True}
 
 
 @pytest.mark.slow

@@ -5,13 +5,15 @@ starts at zero.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numba
 import numpy as np
+
+from ginisvm.support.arrays import Ints
 
 FALSE, TRUE = 0, 1
 
@@ -58,6 +60,15 @@ class Graph:
     def latches(self) -> list[int]:
         return [2 * (1 + self.n_inputs + index) for index in range(self.n_latches)]
 
+    @cached_property
+    def arrays(self) -> tuple[Ints, Ints]:
+        """Of a finished graph: its gates, and its next states and outputs."""
+        gates = np.array(self.gates, np.int64).reshape(-1, 2)
+        return gates, np.array([*self.next_states, *self.outputs], np.int64)
+
+    def latches_named(self, wire: str) -> list[int]:
+        return [index for index, names in enumerate(self.latch_names) if wire in names]
+
     def both(self, a: int, b: int) -> int:
         """A gate that is there already is shared, so equal logic gets equal literals."""
         if a < b:
@@ -87,6 +98,27 @@ class Graph:
     def results(self, nodes: Sequence[int]) -> list[int]:
         """The next states and then the outputs, in a copy that `include` made."""
         return [nodes[each >> 1] ^ each & 1 for each in (*self.next_states, *self.outputs)]
+
+    def tied(self, levels: Mapping[int, int]) -> Self:
+        """A copy in which these inputs have those levels, whatever comes to them."""
+        copy = type(self)(self.n_inputs, self.n_latches, input_names=self.input_names)
+        inputs = [levels.get(*each) for each in enumerate(self.inputs)]
+        results = self.results(copy.include(self, inputs, self.latches))
+        count = len(self.next_states)
+        copy.next_states, copy.outputs = results[:count], results[count:]
+        return copy
+
+    def swept(self) -> Self:
+        """A copy without the gates that no result reads."""
+        first = 1 + self.n_inputs + self.n_latches
+        needed = {literal >> 1 for literal in (*self.next_states, *self.outputs)}
+        for node, (a, b) in reversed([*enumerate(self.gates, first)]):
+            if node in needed:
+                needed |= {a >> 1, b >> 1}
+        gates = [
+            g if node in needed else (FALSE, FALSE) for node, g in enumerate(self.gates, first)
+        ]
+        return replace(self, gates=gates).tied({})
 
     def latches_fed_by(self, inputs: Collection[int], *, stopping_at: Collection[int]) -> set[int]:
         """Those that `inputs` can reach in any number of cycles, but not through `stopping_at`."""
@@ -120,48 +152,31 @@ class Graph:
                 content.append(step)
         return bytes(content)
 
-    def differences(self, stimulus: np.ndarray, ties: np.ndarray) -> np.ndarray:
-        """Which `results` ever differ from the first copy's, with shape (copies, results).
+    def run(self, stimulus: Iterable[Ints], ties: Ints | None = None) -> Iterator[Ints]:
+        """The `results` in each cycle, with shape (results, copies).
 
         `stimulus` has a word of 64 runs for each cycle and input. To it, each copy adds the ones in
-        its own row of `ties`.
+        its own column of `ties`.
         """
-        return self._simulate(stimulus, ties, relative=True)
+        ties = np.zeros((self.n_inputs, 1), np.int64) if ties is None else ties
+        (gates, results), first_gate = self.arrays, 1 + self.n_inputs + self.n_latches
+        nodes = np.zeros((first_gate + len(gates), ties.shape[1]), np.int64)
+        for inputs in stimulus:
+            nodes[1 : 1 + self.n_inputs] = inputs[:, None] | ties
+            yield (now := evaluate(gates, nodes, results))
+            nodes[1 + self.n_inputs : first_gate] = now[: self.n_latches]
 
-    def ever_high(self, stimulus: np.ndarray) -> np.ndarray:
-        """For each of the `results`."""
-        return self._simulate(stimulus, np.zeros((1, self.n_inputs), np.int64), relative=False)[0]
-
-    def _simulate(self, stimulus: np.ndarray, ties: np.ndarray, *, relative: bool) -> np.ndarray:
-        gates, results = np.array(self.gates).reshape(-1, 2), [*self.next_states, *self.outputs]
-        return _simulate(gates, np.array(results), self.n_latches, stimulus, ties, relative).T != 0
+    def states(self, stimulus: Ints) -> Ints:
+        """After each cycle, with shape (cycles, latches)."""
+        return np.array([now[: self.n_latches, 0] for now in self.run(stimulus)])
 
 
 @numba.njit(cache=True)
-def _simulate(
-    gates: np.ndarray,
-    results: np.ndarray,
-    n_latches: int,
-    stimulus: np.ndarray,
-    ties: np.ndarray,
-    relative: bool,
-) -> np.ndarray:
-    copies, n_inputs = ties.shape
-    first_gate = 1 + n_inputs + n_latches
-    nodes = np.zeros((first_gate + len(gates), copies), np.int64)
-    now = np.zeros((len(results), copies), np.int64)
-    seen = np.zeros_like(now)
-    for inputs in stimulus:
-        for index in range(n_inputs):
-            nodes[1 + index] = inputs[index] | ties[:, index]
-        nodes[1 + n_inputs : first_gate] = now[:n_latches]
-        for index in range(len(gates)):
-            a, b = gates[index, 0], gates[index, 1]
-            for copy in range(copies):
-                left, right = nodes[a >> 1, copy] ^ -(a & 1), nodes[b >> 1, copy] ^ -(b & 1)
-                nodes[first_gate + index, copy] = left & right
-        for index, result in enumerate(results):
-            for copy in range(copies):
-                now[index, copy] = nodes[result >> 1, copy] ^ -(result & 1)
-                seen[index, copy] |= now[index, copy] ^ now[index, 0] * relative
-    return seen
+def evaluate(gates: Ints, nodes: Ints, literals: Ints) -> Ints:
+    """Fills the last rows of `nodes` with the words of the `gates`, and reads `literals` there."""
+    for index in range(len(gates)):
+        a, b = gates[index, 0], gates[index, 1]
+        for copy in range(nodes.shape[1]):
+            left, right = nodes[a >> 1, copy] ^ -(a & 1), nodes[b >> 1, copy] ^ -(b & 1)
+            nodes[index - len(gates), copy] = left & right
+    return nodes[literals >> 1] ^ -(literals & 1).reshape(-1, 1)

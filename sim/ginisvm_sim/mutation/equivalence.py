@@ -6,14 +6,14 @@ the flags count. The memories hold the model that the core was built with.
 
 A random simulation shows where each mutant differs, which its miter needs to know. A counterexample
 is simulated in turn: it shows a difference at the ports, or more latches that differ, or nothing,
-and then the miter was too coarse.
+and then the miter was too coarse. A fault that stirs much of the datapath between samples is beyond
+a model checker, and is left to `windows`.
 """
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import cached_property, reduce
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,31 +24,15 @@ from ginisvm_rtl.toolchain.processes import scratch_folder
 from ginisvm_rtl.toolchain.yowasp import run_tool
 
 from ..compiled.build import Bench
+from ..cosim.scoreboard import ANSWER_FLAGS
 from .aig import FALSE, Graph
 from .miters import exact_miter, selector_levels, taint_miter
-
-
-class Attempt(NamedTuple):
-    """The credits lead from the last stage back to the first. With them loose, far less matters."""
-
-    taint: bool
-    loose_credits: bool
-    engine: str  # ABC's command
-    seconds: int  # of the processor
-
-
-ATTEMPTS = (
-    Attempt(taint=False, loose_credits=True, engine="pdr", seconds=3),
-    Attempt(taint=True, loose_credits=True, engine="scorr; pdr", seconds=10),
-    Attempt(taint=False, loose_credits=False, engine="pdr", seconds=5),
-    Attempt(taint=False, loose_credits=True, engine="pdr -t", seconds=8),
-)
+from .stimulus import input_flag, random_inputs
+from .timetable import Timetable
+from .windows import Windows
 
 _LONGER = 4  # times, in each further round of the attempts
-_MOST_COUNTEREXAMPLES = 6
-_RUNS = 64  # side by side, as the bits of a word
-_LATENCIES_SIMULATED = 20
-_FLAGS = ("last", "user", "bad_frame")
+_MOST_COUNTEREXAMPLES = 6  # in one attempt
 
 # What Verilog leaves undefined is zero, as in an FPGA's RAM.
 _TO_GRAPH = """
@@ -60,15 +44,6 @@ write_aiger -ascii -zinit -symbols core.aag
 """
 # Yosys starts ABC only to map logic, so it gets a gate to map.
 _GATE = "module gate(input a, b, output y); assign y = a & b; endmodule\n"
-
-
-@dataclass
-class _Open:
-    """A mutant that is not decided yet."""
-
-    differs: Marks  # for each latch, and then each output: whether that has been seen
-    attempt: int = 0
-    counterexamples: int = 0
 
 
 def decide(
@@ -83,69 +58,91 @@ def decide(
     """Whether each of those mutants in `verilog` is equivalent, or None if that is unknown."""
     if not numbers:
         return {}
-    attempts = [
-        attempt._replace(seconds=attempt.seconds * _LONGER**turn)
-        for turn in range(rounds)
-        for attempt in ATTEMPTS
-    ]
-    yosys = _Yosys(progress)
-    graph = yosys.graph_of(_observed(core, bench) + verilog)
-    noise = _random_inputs(graph, core)
-    seen = _differences(graph, noise, numbers)
-    undecided = {number: _Open(row) for number, row in zip(numbers, seen, strict=True)}
-    equivalent: dict[int, bool | None] = {}
-    while undecided:
-        miters = {}
-        for number, state in undecided.items():
-            if state.differs[graph.n_latches :].any():
-                equivalent[number] = False
-            elif state.attempt == len(attempts) or state.counterexamples > _MOST_COUNTEREXAMPLES:
-                equivalent[number] = None
-            else:
-                attempt = attempts[state.attempt]
-                miter = _miter(graph, core, number, attempt, state.differs, noise)
-                if miter.outputs == [FALSE]:
-                    equivalent[number] = True  # the fault lies in logic that nothing reads
-                else:
-                    miters[number] = (miter, attempt)
-        for number, words in yosys.model_check(miters).items():
-            state, seen = undecided[number], undecided[number].differs
-            if words[0] == "snl_UNSAT":
-                equivalent[number] = True
-            elif words[0] == "snl_SAT":
-                trace = -np.array(list(words[-1]), dtype=np.int64)
-                trace = trace.reshape(-1, miters[number][0].n_inputs)[:, : graph.n_inputs]
-                stimulus = np.concatenate([trace, noise[: 4 * core.latency]])
-                seen = seen | _differences(graph, stimulus, [number])[0]
-            if (seen == state.differs).all():
-                state.attempt += 1
-            else:
-                state.differs, state.counterexamples = seen, state.counterexamples + 1
-        undecided = {n: state for n, state in undecided.items() if n not in equivalent}
-    return equivalent
+    prover = Prover(core, verilog, bench, progress)
+    prover.simulate(numbers)
+    for longer in (_LONGER**turn for turn in range(rounds)):
+        prover.model_check("pdr", 2 * longer)
+        prover.follow(look_back=(), conflicts=5000 * longer)
+        prover.follow(look_back=(4, 12, 30), conflicts=100_000 * longer)
+        prover.model_check("scorr; pdr", 10 * longer, taint=True)
+        prover.model_check("pdr", 5 * longer, loose_credits=False)
+        prover.model_check("pdr -t", 8 * longer)
+    return {number: prover.equivalent.get(number) for number in numbers}
 
 
-def _miter(
-    graph: Graph, core: Core, number: int, attempt: Attempt, differs: Marks, noise: Ints
-) -> Graph:
-    credits = [i for i, names in enumerate(graph.latch_names) if "core.credits.level" in names]
-    loose = credits if attempt.loose_credits else []
-    if not attempt.taint:
-        return exact_miter(graph, number, differs, loose)
-    flags = [_input_flag(core, name) for name in ("last", "user")]
-    names = enumerate(graph.input_names)
-    data = {index for index, name in names if "__payload" in name and name not in flags}
-    return taint_miter(graph, number, differs, loose, data, noise)
+class Prover:
+    """Each attempt works on the mutants in `open`, and moves those it decides to `equivalent`."""
 
+    def __init__(self, core: Core, verilog: str, bench: Bench, progress: Progress = silent) -> None:
+        self._core, self._yosys = core, _Yosys(progress)
+        self.graph = self._yosys.graph_of(_observed(core, bench) + verilog)
+        self._noise = random_inputs(self.graph, core)
+        self.open: dict[int, Marks] = {}  # which latches have been seen to differ
+        self.equivalent: dict[int, bool] = {}
 
-def _input_flag(core: Core, name: str) -> str:
-    return f"i__payload[{core.i.p.shape()[name].offset}]"
+    def simulate(self, numbers: Sequence[int], stimulus: Ints | None = None) -> None:
+        """Opens those mutants, or decides them if their ports differ. By default, on noise."""
+        seen = _differences(self.graph, self._noise if stimulus is None else stimulus, numbers)
+        for number, row in zip(numbers, seen, strict=True):
+            latches, outputs = np.split(row, [self.graph.n_latches])
+            self.open[number] = latches | self.open.get(number, False)
+            if outputs.any():
+                self._close(number, equivalent=False)
+
+    def follow(self, *, look_back: Sequence[int], conflicts: int) -> None:
+        for number, differs in list(self.open.items()):
+            if self._windows.prove(number, differs, look_back, conflicts):
+                self._close(number, equivalent=True)
+
+    def model_check(
+        self, engine: str, seconds: int, *, taint: bool = False, loose_credits: bool = True
+    ) -> None:
+        """With ABC's `engine`, for so many `seconds` of the processor on each miter.
+
+        The credits lead from the last stage back to the first. With them loose, far less matters.
+        """
+        loose = self.graph.latches_named("core.credits.level") if loose_credits else []
+        numbers = list(self.open)
+        for _ in range(_MOST_COUNTEREXAMPLES):
+            miters = {number: self._miter(number, loose, taint=taint) for number in numbers}
+            for number in [n for n in numbers if miters[n].outputs == [FALSE]]:
+                self._close(number, equivalent=True)  # the fault lies in logic that nothing reads
+                del miters[number]
+            known = dict(self.open)
+            for number, words in self._yosys.model_check(miters, engine, seconds).items():
+                if words[0] == "snl_UNSAT":
+                    self._close(number, equivalent=True)
+                elif words[0] == "snl_SAT":
+                    trace = -np.array(list(words[-1]), dtype=np.int64)
+                    trace = trace.reshape(-1, miters[number].n_inputs)[:, : self.graph.n_inputs]
+                    self.simulate(
+                        [number], np.vstack([trace, self._noise[: 4 * self._core.latency]])
+                    )
+            numbers = [n for n, differs in self.open.items() if (differs != known[n]).any()]
+
+    @cached_property
+    def _windows(self) -> Windows:
+        return Windows(Timetable.of(self.graph, self._core))
+
+    def _close(self, number: int, *, equivalent: bool) -> None:
+        del self.open[number]
+        self.equivalent[number] = equivalent
+
+    def _miter(self, number: int, loose: Sequence[int], *, taint: bool) -> Graph:
+        graph = self.graph
+        differs = np.pad(self.open[number], (0, len(graph.outputs)))
+        if not taint:
+            return exact_miter(graph, number, differs, loose)
+        flags = [input_flag(self._core, name) for name in ("last", "user")]
+        names = enumerate(graph.input_names)
+        data = {index for index, name in names if "__payload" in name and name not in flags}
+        return taint_miter(graph, number, differs, loose, data, self._noise)
 
 
 def _observed(core: Core, bench: Bench) -> str:
     """A module around the core, whose outputs are all that a user may rely on."""
     layout = core.o.p.shape()
-    flags = sum(1 << layout[name].offset for name in _FLAGS)
+    flags = sum(1 << layout[name].offset for name in ANSWER_FLAGS)
     inputs = ", ".join(f"input [{bench.widths[name] - 1}:0] {name}" for name in bench.inputs)
     wires = (*bench.inputs, "i__ready", "o__valid", "o__payload")
     return f"""
@@ -158,27 +155,14 @@ endmodule
 """
 
 
-def _random_inputs(graph: Graph, core: Core) -> Ints:
-    """Shape (cycles, inputs). Each run has its own pace, and its own share of resets and writes."""
-    odds = {
-        "rst": [0, 0.2 / core.latency, 1 / core.latency],
-        "i__valid": [1, 0.5, core.fixed.n_inputs / (1.5 * core.cycles_per_sample)],
-        "o__ready": [1, 0.5, 0.05],
-        _input_flag(core, "last"): [1 / core.fixed.n_inputs],
-        **{f"set_{name}__valid": [0, 0, 0.01] for name in core.fixed.registers},
-    }
-    rng = np.random.default_rng(0)
-    shares = np.array([rng.choice(odds.get(name, [0.5]), _RUNS) for name in graph.input_names])
-    ones = rng.random((_LATENCIES_SIMULATED * core.latency, *shares.shape)) < shares
-    return np.packbits(ones, axis=-1).view(np.int64)[..., 0]
-
-
 def _differences(graph: Graph, stimulus: Ints, numbers: Sequence[int]) -> Marks:
+    """For each mutant, which latches and outputs ever differ from the sound core's."""
     selector, stimulus = list(selector_levels(graph, 0)), stimulus.copy()
-    ties = np.zeros((1 + len(numbers), graph.n_inputs), dtype=np.int64)
+    ties = np.zeros((graph.n_inputs, 1 + len(numbers)), dtype=np.int64)
     stimulus[:, selector] = 0
-    ties[1:, selector] = [[-bit for bit in selector_levels(graph, n).values()] for n in numbers]
-    return graph.differences(stimulus, ties)[1:]
+    ties[selector, 1:] = -np.array([list(selector_levels(graph, n).values()) for n in numbers]).T
+    differences = (now[:, 1:] ^ now[:, :1] for now in graph.run(stimulus, ties))
+    return reduce(np.bitwise_or, differences).T != 0
 
 
 class _Yosys:
@@ -194,15 +178,17 @@ class _Yosys:
             self._run(_TO_GRAPH, folder, "making gates")
             return Graph.parse((folder / "core.aag").read_text())
 
-    def model_check(self, miters: Mapping[int, tuple[Graph, Attempt]]) -> dict[int, list[str]]:
+    def model_check(
+        self, miters: Mapping[int, Graph], engine: str, seconds: int
+    ) -> dict[int, list[str]]:
         """The words of ABC's status: its verdict first, and any counterexample's inputs last."""
         if not miters:
             return {}
         with scratch_folder() as folder:
             script = ["write_blif gate.blif"]
-            for number, (miter, attempt) in miters.items():
+            engine += f" -T {round(seconds * self._slowdown)}"
+            for number, miter in miters.items():
                 (folder / f"{number}.aig").write_bytes(miter.to_aiger())
-                engine = f"{attempt.engine} -T {round(attempt.seconds * self._slowdown)}"
                 script.append(
                     f"read_aiger {number}.aig; scleanup; {engine}; write_status {number}.log"
                 )

@@ -28,6 +28,27 @@ def selector_levels(graph: Graph, number: int) -> dict[int, int]:
 def exact_miter(graph: Graph, number: int, differs: Marks, loose: Collection[int] = ()) -> Graph:
     """`differs` marks the mutant's own latches. A shared latch in `loose` may take any value."""
     miter, own = _frame(graph, differs, loose)
+    sound, faulty = _both_cores(miter, graph, number, own)
+    broken = [miter.differ(sound[i], faulty[i]) for i in np.flatnonzero(~differs)]
+    return _closed(miter, graph, sound, {i: faulty[i] for i in own}, loose, broken)
+
+
+def comparison(graph: Graph, number: int, differs: Marks) -> tuple[Graph, list[int]]:
+    """One cycle of the exact miter, and which of the core's other results it compares.
+
+    Its outputs are the next states of the mutant's own latches, whether each of those differs from
+    the sound core's, and whether each of the other results does.
+    """
+    miter, own = _frame(graph, differs, ())
+    sound, faulty = _both_cores(miter, graph, number, own)
+    exposed = [i for i in range(len(sound)) if i not in own and sound[i] != faulty[i]]
+    miter.outputs = [faulty[i] for i in own]
+    miter.outputs += [miter.differ(sound[i], faulty[i]) for i in (*own, *exposed)]
+    return miter.swept(), exposed
+
+
+def _both_cores(miter: Graph, graph: Graph, number: int, own: dict[int, int]) -> list[list[int]]:
+    """The results of the sound core and of the mutant, whose gates are added to `miter`."""
 
     def results(selected: int, latches: dict[int, int]) -> list[int]:
         levels = selector_levels(graph, selected)
@@ -35,9 +56,7 @@ def exact_miter(graph: Graph, number: int, differs: Marks, loose: Collection[int
         state = [latches.get(*each) for each in enumerate(miter.latches[: graph.n_latches])]
         return graph.results(miter.include(graph, inputs, state))
 
-    sound, faulty = results(0, {}), results(number, own)
-    broken = [miter.differ(sound[i], faulty[i]) for i in np.flatnonzero(~differs)]
-    return _closed(miter, graph, sound, {i: faulty[i] for i in own}, loose, broken)
+    return [results(0, {}), results(number, own)]
 
 
 class _Known(NamedTuple):
@@ -65,8 +84,8 @@ def taint_miter(
     tainted = differs | np.isin(np.arange(len(differs)), list(data))
     widest = _taint_miter(graph, number, tainted, loose, data_inputs, data)
     free = np.random.default_rng(0).integers(-(2**63), 2**63, (len(stimulus), len(loose)))
-    seen = widest.ever_high(np.hstack([stimulus, free]))
-    tainted[tainted.copy()] = seen[graph.n_latches : widest.n_latches]
+    seen = widest.states(np.hstack([stimulus, free])).any(axis=0)
+    tainted[tainted.copy()] = seen[graph.n_latches :]
     return _taint_miter(graph, number, differs | tainted, loose, data_inputs, data)
 
 
