@@ -33,10 +33,6 @@ WAIVERS = [
         "that the block runs at time zero.",
     ),
     Waiver(
-        lambda point: point.name in ("answers", "bad_frames") and point.bit >= 8,
-        "The AXI block's counters of frames have 32 bits. The bench counts only past 512.",
-    ),
-    Waiver(
         lambda point: (point.block, point.name) == ("server", "else") and "i__ready" in point.text,
         "The serial server gives the core one sample at a time, so the core is always ready.",
     ),
@@ -85,13 +81,14 @@ def main(arguments: list[str]) -> int:
             designs[name] = measure(name, options.out)
     designs["all"] = [point for points in designs.values() for point in points]
 
-    table = Table("Design", "Lines", "before waivers", "Toggles", "before waivers", box=None)
+    table = Table("Design", "Lines", "waived", "Toggles", "waived", box=None)
     for name, points in designs.items():
         counted = [point for point in points if not waiver_of(point)]
         cells = []
         for kind in TARGETS:
             (covered, total), (_, unwaived) = share(counted, kind), share(points, kind)
-            cells += [f"{covered / total:.1%} of {total:,}", f"{covered / unwaived:.1%}"]
+            tenths = 1000 * covered // total  # rounded down, so that 100 % means every one
+            cells += [f"{tenths / 1000:.1%} of {total:,}", f"{unwaived - total:,}"]
         table.add_row(name, *cells)
     console.print(table)
     for waiver, count in Counter(filter(None, map(waiver_of, designs["all"]))).items():

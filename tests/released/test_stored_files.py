@@ -89,7 +89,7 @@ def test_a_ledger_still_shows_which_files_are_ours():
     assert own_files(folder) == set(names_in(folder)) - {LEDGER, "results.csv"}
 
 
-@pytest.mark.parametrize("release", [SECOND], ids=lambda release: release.name)
+@each_release
 def test_a_failed_case_is_replayed(release, tmp_path):
     """Its Verilog was built with another decoding margin than the model's."""
     with tarfile.open(release / "failed-case.tar.xz") as archive:

@@ -165,13 +165,6 @@ class Planner:
             rows = rows[np.argsort(~dry, kind="stable")]
         rows = rows[: self.most]
         core, damaged = self._disturb(kind, level, take_rows(self.X, rows))
-        traffic = Traffic.random(
-            core,
-            np.full(len(rows), core.fixed.n_inputs),
-            np.random.default_rng(self.seed),
-            stalls=level if kind == "stalls" else 0,
-            resets=int(level) if kind == "resets" else 0,
-        )
         return Case(
             kind=kind,
             level=level,
@@ -180,7 +173,7 @@ class Planner:
             rows=rows,
             ends=self._ends(len(rows)),
             seed=self.seed,
-            traffic=traffic,
+            traffic=Traffic.of_noise(core, len(rows), kind, level, self.seed),
         )
 
     def _ends(self, count: int) -> Marks:

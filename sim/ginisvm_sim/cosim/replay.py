@@ -24,7 +24,7 @@ from ginisvm_rtl.toolchain.processes import scratch_folder
 
 from ..simulators import WAVEFORM, Compiled
 from .case import NO_ROW, Case, Rewrite
-from .runner import compile_core, run_jobs
+from .runner import check_verilog, compile_core, run_jobs
 from .scoreboard import Comparison, first_difference, judge
 from .traffic import Traffic
 
@@ -57,7 +57,6 @@ def save_case(case: Case, verilog: str, simulator: str, out: PathLike | None) ->
         "lengths": case.lengths,
         "rewrites": [(rewrite.sample, rewrite.rivals) for rewrite in case.rewrites],
         "every_probe": case.every_probe,
-        "absent_probes": sorted(case.absent_probes),
         **asdict(case.traffic),
     }
     models = {"built.npz": case.core.fixed, "damaged.npz": case.damaged.machine}
@@ -90,6 +89,15 @@ def replay(folder: Path, *, progress: Progress = silent) -> tuple[str | None, Pa
 def _load_case(folder: Path) -> tuple[Case, str]:
     try:
         settings = json.loads((folder / "case.json").read_text())
+        core = Core(
+            _load_fixed(folder / "built.npz"),
+            folding=Folding(**settings["folding"]),
+            score_injection=settings["score_injection"],
+        )
+        if "resets" not in settings:  # the first release kept only what its traffic is drawn from
+            noise = (settings[name] for name in ("kind", "level", "seed"))
+            settings |= asdict(Traffic.of_noise(core, len(settings["rows"]), *noise))
+            settings |= {"lengths": None, "rewrites": [], "every_probe": False}
         arrays: dict[str, Any] = {
             name: None if settings[name] is None else np.array(settings[name], dtype=np.int64)
             for name in ("codes", "impulses", "rows", "lengths", "input_gaps", "output_gaps")
@@ -97,11 +105,7 @@ def _load_case(folder: Path) -> tuple[Case, str]:
         case = Case(
             kind=settings["kind"],
             level=float(settings["level"]),
-            core=Core(
-                _load_fixed(folder / "built.npz"),
-                folding=Folding(**settings["folding"]),
-                score_injection=settings["score_injection"],
-            ),
+            core=core,
             damaged=Damaged(
                 _load_fixed(folder / "damaged.npz"), arrays["codes"], arrays["impulses"]
             ),
@@ -119,7 +123,7 @@ def _load_case(folder: Path) -> tuple[Case, str]:
                 for sample, rivals in settings["rewrites"]
             ),
             every_probe=settings["every_probe"],
-            absent_probes=frozenset(settings["absent_probes"]),
+            absent_probes=check_verilog((folder / "core.v").read_text(), core),
         )
         if not len(case.damaged.codes) == len(case.rows) == len(case.ends) > 0:
             raise ValueError("its samples are incomplete")

@@ -51,6 +51,17 @@ class Traffic:
         outputs[min(1, count - 1), 0] += long
         return cls(input_gaps=inputs, output_gaps=outputs, resets=times)
 
+    @classmethod
+    def of_noise(cls, core: Core, samples: int, kind: str, level: float, seed: int) -> Self:
+        """Of whole frames. Only `stalls` and `resets` disturb them."""
+        return cls.random(
+            core,
+            np.full(samples, core.fixed.n_inputs),
+            np.random.default_rng(seed),
+            stalls=level if kind == "stalls" else 0,
+            resets=int(level) if kind == "resets" else 0,
+        )
+
     def window(self, lengths: Ints, start: int, stop: int) -> Self:
         """What the frames from `start` to before `stop` meet."""
         inputs, outputs = self.input_gaps, self.output_gaps

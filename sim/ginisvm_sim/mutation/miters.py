@@ -84,8 +84,8 @@ def taint_miter(
     tainted = differs | np.isin(np.arange(len(differs)), list(data))
     widest = _taint_miter(graph, number, tainted, loose, data_inputs, data)
     free = np.random.default_rng(0).integers(-(2**63), 2**63, (len(stimulus), len(loose)))
-    seen = widest.states(np.hstack([stimulus, free])).any(axis=0)
-    tainted[tainted.copy()] = seen[graph.n_latches :]
+    seen = widest.states(np.hstack([stimulus, free]))[:, graph.n_latches :]
+    tainted[tainted.copy()] = seen.any(axis=0)
     return _taint_miter(graph, number, differs | tainted, loose, data_inputs, data)
 
 
