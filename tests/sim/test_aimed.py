@@ -185,6 +185,17 @@ def test_every_narrow_feature_word_reaches_the_kernel(stages):
     assert met == set(range(-32, 32))
 
 
+def test_two_different_labels_are_answered_after_each_reset():
+    """Even where other words in the registers could make every answer "don't know"."""
+    fixed = thresholded(random_fixed(n_vectors=6, n_classes=2), ROWS, positive=0, reject=0.1)
+    case = default_cases(Core(fixed), ROWS, noise=[], aimed_samples=150)[-1]
+    labels = case.expected()["labels"]
+    stretches = np.split(labels, [answers for answers, _ in case.traffic.resets])[2:]
+    assert len(stretches) > 5 and all(len(set(each)) > 1 for each in stretches)
+    held = case.damaged.machine.registers
+    assert all(held[name].word != built.word for name, built in fixed.registers.items())
+
+
 def test_the_same_seed_gives_the_same_stimulus(cases):
     again = default_cases(CORE, ROWS, noise=[], aimed_samples=120)
     assert [case.job() for case in again] == [case.job() for case in cases.values()]

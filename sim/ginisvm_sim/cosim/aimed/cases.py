@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import cycle, islice
 from operator import itemgetter, methodcaller
 
 import numpy as np
 
 from ginisvm.fixed.machine import FixedMachine
 from ginisvm.fixed.noise import Damaged
+from ginisvm.parts import Register
 from ginisvm.support.arrays import Ints, Marks
 from ginisvm_rtl.datapath.core import Core
 
@@ -122,10 +123,17 @@ class _Aim:
         return replace(case, lengths=lengths, traffic=traffic)
 
     def resets(self) -> Case:
-        """With other words in the registers, which must outlast them."""
+        """With other words in the registers, which must outlast them.
+
+        The labels take turns, so that what a reset leaves of one sample shows in another's answer.
+        """
         lengths, traffic = phased_resets(self.core, self.counts["resets"], self.rng)
-        codes = self._telling(len(lengths))
-        machine = self.fixed.with_registers(**self._rivals(self.fixed, codes))
+        machine = self.fixed
+        for name in self.fixed.registers:
+            machine = _with_milder_rival(machine, name, self.codes)
+        labels = machine.respond(self.codes)["labels"]
+        turns = (cycle(self.codes[labels == label]) for label in np.unique(labels))
+        codes = np.array([next(each) for each in islice(cycle(turns), len(lengths))])
         return replace(
             self._case("resets", codes, machine=machine), lengths=lengths, traffic=traffic
         )
@@ -151,8 +159,7 @@ class _Aim:
         """For each register, another word that changes the most of these samples' answers."""
         built, rivals = fixed.respond(codes), {}
         for name, register in fixed.registers.items():
-            word, least, most = register.word, register.least, register.most
-            words = np.clip([word // 2, 2 * word, (least + most) // 2, least, most], least, most)
+            word, words = register.word, _other_words(register)
             others = [fixed.with_words(**{name: int(other)}).respond(codes) for other in words]
             changes = [differ(built, other).sum() for other in others] + 0.5 * (words != word)
             rivals[name] = int(words[changes.argmax()])
@@ -191,6 +198,22 @@ def _followed(case: Case, rewrite: Rewrite, codes: Ints, *, ends: Marks | bool) 
         ends=np.append(case.ends, np.broadcast_to(ends, len(codes))),
         rewrites=(*case.rewrites, replace(rewrite, sample=len(case.rows))),
     )
+
+
+def _other_words(register: Register) -> Ints:
+    word, least, most = register.word, register.least, register.most
+    return np.clip([word // 2, 2 * word, (least + most) // 2, least, most], least, most)
+
+
+def _with_milder_rival(fixed: FixedMachine, name: str, codes: Ints) -> FixedMachine:
+    """Another word in that register changes some answer, but leaves as many labels as it can."""
+    built, register = fixed.respond(codes), fixed.registers[name]
+
+    def merit(word: int) -> tuple[int, int, bool]:
+        stages = fixed.with_words(**{name: word}).respond(codes)
+        return len(np.unique(stages["labels"])), differ(built, stages).sum(), word != register.word
+
+    return fixed.with_registers(**{name: max(_other_words(register).tolist(), key=merit)})
 
 
 def _ends(count: int, rng: np.random.Generator) -> Marks:

@@ -53,20 +53,24 @@ def _spacings(core: Core, most: int) -> Ints:
 def phased_resets(core: Core, count: int, rng: Rng) -> tuple[Ints, Traffic]:
     """A reset inside a long frame, one with the queue full, and one in each cycle of a sample.
 
-    About `count` samples allow only so many. A fault in one reset would be wiped out by the next,
-    so an answer comes between any two.
+    About `count` samples allow only so many, or several rounds. A fault in one reset would be wiped
+    out by the next, so an answer comes between any two. If there is room, two do: a word that was
+    left in a queue may be the very one that the first needs.
     """
     whole, period = core.fixed.n_inputs, core.cycles_per_sample
     most = count if period < _SLOW_PERIOD else count // 2
+    answers = 2 if 2 * period <= most else 1
     # While the lanes work, one cycle is much like another. While a sample drains, none is.
     draining = min(core.latency - whole - core.schedule.busy_cycles, period)
     late = period - np.linspace(0, draining - 1, min(draining, most)).round().astype(int)
     early = rng.permutation(period - draining)[: max(most - len(late), 2)] + 1
     resets = [(0, min(2 * whole + 2, core.latency - 1)), (2, cycles_to_fill(core))]
     # The latest goes last: it lets one more answer out, for which a next reset would not wait.
-    resets += enumerate([*early.tolist(), *late[::-1].tolist()], 3)
+    phases = [*early.tolist(), *late[::-1].tolist()]
+    phases *= max(most // (answers * len(phases)), 1)
+    resets += [(2 + answers * number, phase) for number, phase in enumerate(phases, 1)]
 
-    lengths = np.full(len(resets) + core.samples_in_flight + 3, whole)
+    lengths = np.full(resets[-1][0] + core.samples_in_flight + 3, whole)
     lengths[1] = 2 * whole + 4
     outputs = np.zeros((len(lengths), core.n_values), np.int64)
     outputs[2, -1] = cycles_to_fill(core) + core.latency
