@@ -196,6 +196,12 @@ def test_two_different_labels_are_answered_after_each_reset():
     assert all(held[name].word != built.word for name, built in fixed.registers.items())
 
 
+def test_a_gain_that_is_taken_in_mid_sample_would_mix_two_gaps(cases):
+    case = cases["aimed-registers"]
+    built, rival = (stages["gaps"][case.rewrites[-1].sample :] for stages in case.allowed())
+    assert ((built != rival).sum(axis=1) >= 2).all()
+
+
 def test_the_same_seed_gives_the_same_stimulus(cases):
     again = default_cases(CORE, ROWS, noise=[], aimed_samples=120)
     assert [case.job() for case in again] == [case.job() for case in cases.values()]

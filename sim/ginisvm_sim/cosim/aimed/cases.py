@@ -1,5 +1,6 @@
 """The aimed cases. All run on the product's core, and share a budget of samples."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
@@ -112,8 +113,12 @@ class _Aim:
                 batches += [register_goals(machine, respond, [name]) for machine in machines]
         chosen = self._choose(stacked(batches), count) if scenes else []
         case = self._case_of_scenes("registers", [scenes[number] for number in chosen])
-        codes = self._telling(max(count // 2, 3))
-        return _followed(case, Rewrite(0, fixed, self._rivals(fixed, codes)), codes, ends=True)
+        # A word that is taken in mid-sample shows only where it changes several of its values.
+        rivals = self._rivals(fixed, self.codes)
+        changed = [_changed(fixed, self.codes, name, word) for name, word in rivals.items()]
+        best = np.argsort(np.negative(changed), kind="stable").T.ravel()
+        codes = self.codes[np.resize(best, max(count // 2, 3))]
+        return _followed(case, Rewrite(0, fixed, rivals), codes, ends=True)
 
     def traffic(self) -> Case:
         lengths, traffic = rough_traffic(self.core, self.counts["traffic"], self.rng)
@@ -131,9 +136,10 @@ class _Aim:
         machine = self.fixed
         for name in self.fixed.registers:
             machine = _with_milder_rival(machine, name, self.codes)
-        labels = machine.respond(self.codes)["labels"]
-        turns = (cycle(self.codes[labels == label]) for label in np.unique(labels))
-        codes = np.array([next(each) for each in islice(cycle(turns), len(lengths))])
+        # Within a label, so do the samples that owe it to each register, and those that do not.
+        others = (machine.with_words(**{name: r.most}) for name, r in machine.registers.items())
+        labels = [each.respond(self.codes)["labels"] for each in (machine, *others)]
+        codes = np.array([*islice(_in_turn(self.codes, np.array(labels)), len(lengths))])
         return replace(
             self._case("resets", codes, machine=machine), lengths=lengths, traffic=traffic
         )
@@ -205,6 +211,12 @@ def _other_words(register: Register) -> Ints:
     return np.clip([word // 2, 2 * word, (least + most) // 2, least, most], least, most)
 
 
+def _changed(fixed: FixedMachine, codes: Ints, name: str, word: int) -> Ints:
+    """How many of each sample's traced values that word in that register changes."""
+    built, other = fixed.respond(codes), fixed.with_words(**{name: word}).respond(codes)
+    return np.column_stack([built[stage] != other[stage] for stage in built]).sum(axis=1)
+
+
 def _with_milder_rival(fixed: FixedMachine, name: str, codes: Ints) -> FixedMachine:
     """Another word in that register changes some answer, but leaves as many labels as it can."""
     built, register = fixed.respond(codes), fixed.registers[name]
@@ -214,6 +226,14 @@ def _with_milder_rival(fixed: FixedMachine, name: str, codes: Ints) -> FixedMach
         return len(np.unique(stages["labels"])), differ(built, stages).sum(), word != register.word
 
     return fixed.with_registers(**{name: max(_other_words(register).tolist(), key=merit)})
+
+
+def _in_turn(codes: Ints, keys: Ints) -> Iterator[Ints]:
+    """For ever, a sample with each value in the first row of `keys`, and within those the next."""
+    if not len(keys):
+        return cycle(codes)
+    groups = (keys[0] == value for value in np.unique(keys[0]))
+    return map(next, cycle([_in_turn(codes[own], keys[1:, own]) for own in groups]))
 
 
 def _ends(count: int, rng: np.random.Generator) -> Marks:
