@@ -43,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         fates = Counter(finding.fate for finding in findings)
         counts = (f"{fates[fate]:>{len(fate)}}" for fate in Fate)
         print(
-            f"{title:<14}{len(findings):>9}", *counts, f"{share_caught(findings):>12.1%}", sep="  "
+            f"{title:<14}{len(findings):>9}", *counts, f"{share_caught(findings):>12.2%}", sep="  "
         )
     passed = share_caught(everything) >= GOAL
     print(
