@@ -153,7 +153,9 @@ def _confirm_in_rtl(results: Results, chosen: dict[str, Detector], X: Floats, y:
     rows = []
     for name, bits in RTL_BITS.items():
         fixed = chosen[name].fixed[bits]
-        report = cosimulate(fixed, X[picks], noise=[str(MISMATCH)], progress=results.progress)
+        report = cosimulate(
+            fixed, X[picks], noise=[str(MISMATCH)], aimed_samples=0, progress=results.progress
+        )
         rows.append(
             {
                 "Learner": name,
