@@ -21,6 +21,7 @@ from ginisvm_sim.cosim.plan import default_cases
 from ginisvm_sim.cosim.replay import replay
 from ginisvm_sim.cosim.runner import compile_core, run_jobs
 from ginisvm_sim.cosim.scoreboard import judge
+from ginisvm_sim.mutation.cores import CORES
 from tests.models import random_fixed, random_rows
 from tests.thresholds import thresholded
 
@@ -194,6 +195,25 @@ def test_two_different_labels_are_answered_after_each_reset():
     assert len(stretches) > 5 and all(len(set(each)) > 1 for each in stretches)
     held = case.damaged.machine.registers
     assert all(held[name].word != built.word for name, built in fixed.registers.items())
+
+
+def test_a_far_sample_is_answered_first_after_a_reset_in_every_cycle():
+    """A flag that says "near" and outlasts a reset shows on no other."""
+    core, X = CORES["thresholds"]()
+    case = default_cases(core, X, noise=[])[-1]
+    machine, codes = case.damaged.machine, case.damaged.codes
+    limitless = machine.with_registers(max_distance=machine.registers["max_distance"].most)
+    far = machine.respond(codes)["labels"] != limitless.respond(codes)["labels"]
+    phases = {cycles for answers, cycles in case.traffic.resets if far[answers]}
+    assert phases >= set(range(1, core.cycles_per_sample + 1))
+
+
+def test_a_reset_finds_a_sequence_at_its_limit():
+    core, X = CORES["integrating"]()
+    case = default_cases(core, X, noise=[])[-1]
+    (before, _), (last, _) = case.traffic.resets[-2:]
+    assert last - before > core.fixed.integration.max_frames
+    assert not case.ends[before : last + 1].any()
 
 
 def test_a_gain_that_is_taken_in_mid_sample_would_mix_two_gaps(cases):

@@ -1,9 +1,9 @@
 """The aimed cases. All run on the product's core, and share a budget of samples."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, islice
+from itertools import islice
 from operator import itemgetter, methodcaller
 
 import numpy as np
@@ -15,10 +15,12 @@ from ginisvm.support.arrays import Ints, Marks
 from ginisvm_rtl.datapath.core import Core
 
 from ..case import NO_ROW, Case, Rewrite
+from ..traffic import Traffic
 from .fills import basic_scenes, candidate_scenes, changes, scene_goals
 from .goals import Goals, cover, differ, register_goals, stacked, taken
 from .scenes import Scene, Steering
 from .search import (
+    Rng,
     any_arguments,
     score_goals,
     search_inputs,
@@ -128,21 +130,18 @@ class _Aim:
         return replace(case, lengths=lengths, traffic=traffic)
 
     def resets(self) -> Case:
-        """With other words in the registers, which must outlast them.
-
-        The labels take turns, so that what a reset leaves of one sample shows in another's answer.
-        """
-        lengths, traffic = phased_resets(self.core, self.counts["resets"], self.rng)
-        machine = self.fixed
+        """With other words in the registers, which must outlast them."""
+        count, machine = self.counts["resets"], self.fixed
+        frames = machine.integration.max_frames + 1 if machine.integration else 0
+        frames = frames if frames <= count else 0
+        lengths, traffic = phased_resets(self.core, count, self.rng, last_after=frames)
         for name in self.fixed.registers:
             machine = _with_milder_rival(machine, name, self.codes)
-        # Within a label, so do the samples that owe it to each register, and those that do not.
-        others = (machine.with_words(**{name: r.most}) for name, r in machine.registers.items())
-        labels = [each.respond(self.codes)["labels"] for each in (machine, *others)]
-        codes = np.array([*islice(_in_turn(self.codes, np.array(labels)), len(lengths))])
-        return replace(
-            self._case("resets", codes, machine=machine), lengths=lengths, traffic=traffic
-        )
+        codes = _around_resets(machine, self.codes, traffic, len(lengths), self.rng)
+        ends, last = _ends(len(codes), self.rng), traffic.resets[-1][0]
+        if frames:  # the last reset finds a sequence at its limit
+            ends[last - frames : last + self.core.samples_in_flight] = False
+        return replace(self._case("resets", codes, ends, machine), lengths=lengths, traffic=traffic)
 
     def _choose(self, goals: Goals, count: int) -> list[int]:
         chosen = cover(goals, count, depth=_DEPTH, sent=self.sent)
@@ -218,25 +217,46 @@ def _changed(fixed: FixedMachine, codes: Ints, name: str, word: int) -> Ints:
 
 
 def _with_milder_rival(fixed: FixedMachine, name: str, codes: Ints) -> FixedMachine:
-    """Another word in that register changes some answer, but leaves as many labels as it can."""
+    """Another word in that register changes some answer, but leaves as many kinds as it can."""
     built, register = fixed.respond(codes), fixed.registers[name]
 
     def merit(word: int) -> tuple[int, int, bool]:
-        stages = fixed.with_words(**{name: word}).respond(codes)
-        return len(np.unique(stages["labels"])), differ(built, stages).sum(), word != register.word
+        rival = fixed.with_words(**{name: word})
+        changed = differ(built, rival.respond(codes)).sum()
+        return _kinds(rival, codes).max(), changed, word != register.word
 
     return fixed.with_registers(**{name: max(_other_words(register).tolist(), key=merit)})
 
 
-def _in_turn(codes: Ints, keys: Ints) -> Iterator[Ints]:
-    """For ever, a sample with each value in the first row of `keys`, and within those the next."""
-    if not len(keys):
-        return cycle(codes)
-    groups = (keys[0] == value for value in np.unique(keys[0]))
-    return map(next, cycle([_in_turn(codes[own], keys[1:, own]) for own in groups]))
+def _around_resets(
+    fixed: FixedMachine, codes: Ints, traffic: Traffic, count: int, rng: Rng
+) -> Ints:
+    """`count` of `codes`, such that what a reset leaves of one sample shows in another's answer.
+
+    For each cycle in which resets come, the kinds of sample take turns at being answered next.
+    Every other sample has a new label.
+    """
+    kinds, labels = _kinds(fixed, codes), fixed.respond(codes)["labels"]
+    phases, turns, chosen = dict(traffic.resets), Counter[int](), [0]
+    for sample in range(count):
+        if phase := phases.get(sample):
+            suitable = kinds == (phase + turns[phase]) % (kinds.max() + 1)
+            turns[phase] += 1
+        else:
+            suitable = (labels != labels[chosen[-1]]) | (labels == labels[0]).all()
+        kind = rng.choice(np.unique(kinds[suitable]))
+        chosen.append(rng.choice(np.flatnonzero(kinds == kind)))
+    return codes[chosen[1:]]
 
 
-def _ends(count: int, rng: np.random.Generator) -> Marks:
+def _kinds(fixed: FixedMachine, codes: Ints) -> Ints:
+    """Samples are of one kind if they have the same label, and owe it to the same registers."""
+    others = (fixed.with_words(**{name: r.most}) for name, r in fixed.registers.items())
+    labels = [each.respond(codes)["labels"] for each in (fixed, *others)]
+    return np.unique(labels, axis=1, return_inverse=True)[1]
+
+
+def _ends(count: int, rng: Rng) -> Marks:
     return rng.random(count) < 0.35
 
 

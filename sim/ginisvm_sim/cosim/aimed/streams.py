@@ -32,7 +32,7 @@ def rough_traffic(core: Core, count: int, rng: Rng) -> tuple[Ints, Traffic]:
     outputs[0, 0] = outputs[count // 2, -1] = cycles_to_fill(core)
     inputs[lengths[:-1].sum() + lengths[-1] // 2] = core.latency + core.cycles_per_sample
 
-    pauses = np.zeros((len(spacings := _spacings(core, 2 * count)), whole), np.int64)
+    pauses = np.zeros((len(spacings := _spacings(core, 2 * count, rng)), whole), np.int64)
     pauses[:, 0] = np.maximum(spacings - whole, 0)
     return np.append(lengths, np.full(len(pauses), whole)), Traffic(
         input_gaps=np.append(inputs, pauses),
@@ -40,22 +40,29 @@ def rough_traffic(core: Core, count: int, rng: Rng) -> tuple[Ints, Traffic]:
     )
 
 
-def _spacings(core: Core, most: int) -> Ints:
+def _spacings(core: Core, most: int, rng: Rng) -> Ints:
     """Cycles between samples, by which one starts in each cycle of the one before, up to its end.
 
     A steady input keeps the starts in step, so a queue might never be read and written at once.
+    If its count slips when it is, that shows only once it seems full. So where samples are quick,
+    uneven spacings follow, about a queue's depth of each, and then a burst.
     """
     period, in_flight = core.cycles_per_sample, core.latency - core.fixed.n_inputs
-    spacings = np.arange(in_flight + 1, min(period, in_flight - 2), -1)
-    return np.append(2 * core.latency, spacings[: most if period < _SLOW_PERIOD else 3])
+    sweep = np.arange(in_flight + 1, min(period, in_flight - 2), -1)
+    spacings = np.append(2 * core.latency, sweep[: most if period < _SLOW_PERIOD else 3])
+    if (uneven := core.samples_in_flight * period) > 2 * most:
+        return spacings
+    burst = np.zeros(2 * core.samples_in_flight, np.int64)
+    return np.hstack([spacings, period + rng.integers(period, size=uneven), burst])
 
 
-def phased_resets(core: Core, count: int, rng: Rng) -> tuple[Ints, Traffic]:
+def phased_resets(core: Core, count: int, rng: Rng, *, last_after: int) -> tuple[Ints, Traffic]:
     """A reset inside a long frame, one with the queue full, and one in each cycle of a sample.
 
-    About `count` samples allow only so many, or several rounds. A fault in one reset would be wiped
+    `count` resets allow only so many cycles, or several rounds. A fault in one reset would be wiped
     out by the next, so an answer comes between any two. If there is room, two do: a word that was
-    left in a queue may be the very one that the first needs.
+    left in a queue may be the very one that the first needs. One more reset comes `last_after`
+    answers later, unless that is 0.
     """
     whole, period = core.fixed.n_inputs, core.cycles_per_sample
     most = count if period < _SLOW_PERIOD else count // 2
@@ -67,8 +74,9 @@ def phased_resets(core: Core, count: int, rng: Rng) -> tuple[Ints, Traffic]:
     resets = [(0, min(2 * whole + 2, core.latency - 1)), (2, cycles_to_fill(core))]
     # The latest goes last: it lets one more answer out, for which a next reset would not wait.
     phases = [*early.tolist(), *late[::-1].tolist()]
-    phases *= max(most // (answers * len(phases)), 1)
+    phases *= max(most // len(phases), 1)
     resets += [(2 + answers * number, phase) for number, phase in enumerate(phases, 1)]
+    resets += [(resets[-1][0] + last_after, 1)] if last_after else []
 
     lengths = np.full(resets[-1][0] + core.samples_in_flight + 3, whole)
     lengths[1] = 2 * whole + 4
