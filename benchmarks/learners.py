@@ -192,7 +192,7 @@ def commands() -> None:
                 f"train rows.csv -o {rows}.npz",
                 "quantize 5000.npz rows.csv -o fixed.npz",
                 "predict 5000.npz rows.csv",
-                "run rows.csv --samples 3 --noise none",
+                "run rows.csv --samples 3 --noise none --aimed-samples 0 --no-all-rows",
             ):
                 name = f"{line.split()[0]} {rows:,} rows"
                 print(f"{name:<24} {in_new_process(run_command, line.split())}", flush=True)
