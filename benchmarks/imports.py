@@ -1,6 +1,6 @@
 """Imported SVMs and score integration, from the source to simulated Verilog.
 
-    python benchmarks/imports.py [digits] [heart] [vowels] [--simulator NAME] [--samples N]
+    python -m benchmarks.imports [digits] [heart] [vowels] [--simulator NAME] [--samples N]
 
 `heart` needs LIBSVM's programs. It and `vowels` read their rows from the folder GINISVM_DATA.
 Widths and settings come from training rows, and every figure from test rows.

@@ -1,6 +1,6 @@
 """GiniSVC beside LIBSVM: speed, accuracy, probabilities, memory and compilation.
 
-    GINISVM_DATA=folder python benchmarks/learners.py [--parts speed ...] [--tables letter ...]
+    GINISVM_DATA=folder python -m benchmarks.learners [--parts speed ...] [--tables letter ...]
 
 The folder holds satimage.csv, pendigits.csv and letter.csv: a header, the label last, and the
 standard training rows first. The exit code is 1 if a target is missed. If

@@ -1,6 +1,6 @@
 """Whether thresholds keep their shares on new rows.
 
-    GINISVM_DATA=folder python benchmarks/thresholds.py
+    GINISVM_DATA=folder python -m benchmarks.thresholds
 
 It needs pendigits.csv and satimage.csv.
 """
