@@ -81,7 +81,10 @@ def test_a_sweep_resumes_with_its_own_models_and_results(release, tmp_path, monk
     for name, now in (("results.csv", found.results), ("points.csv", found.points)):
         then = pd.read_csv(release / "sweep" / name)
         pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False, atol=1e-7)
-    assert identity_of(found.fixed) == identity_of(load(release / "sweep/recommended.npz"))
+    # Not by identity: that hashes the scales, whose last digits vary with the processor's BLAS.
+    recommended, codes = load(release / "sweep/recommended.npz"), found.fixed.encode(X)
+    np.testing.assert_equal(found.fixed.memories, recommended.memories)
+    np.testing.assert_equal(found.fixed.trace(codes), recommended.trace(recommended.encode(X)))
 
 
 def test_a_ledger_still_shows_which_files_are_ours():
