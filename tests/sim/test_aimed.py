@@ -12,6 +12,7 @@ from ginisvm.support.errors import CheckError
 from ginisvm_rtl import Core, Folding
 from ginisvm_rtl.verilog import core_verilog
 from ginisvm_sim import cosimulate
+from ginisvm_sim.cosim.aimed.cases import aimed_cases
 from ginisvm_sim.cosim.aimed.goals import cover
 from ginisvm_sim.cosim.aimed.scenes import Scene, Steering, solve
 from ginisvm_sim.cosim.aimed.search import any_arguments
@@ -206,6 +207,14 @@ def test_a_far_sample_is_answered_first_after_a_reset_in_every_cycle():
     far = machine.respond(codes)["labels"] != limitless.respond(codes)["labels"]
     phases = {cycles for answers, cycles in case.traffic.resets if far[answers]}
     assert phases >= set(range(1, core.cycles_per_sample + 1))
+
+
+def test_input_stages_leave_room_for_the_kernels_corners():
+    fixed = random_fixed(n_inputs=20, used=13, raw=True)
+    case = aimed_cases(Core(fixed), fixed.encode(random_rows(20, 20)), samples=100, seed=0)[1]
+    scaler = fixed.kernel.scaler
+    exact = scaler.operands(case.allowed()[0]["distances"]) * scaler.factor
+    assert (exact % 2**scaler.fraction_bits == 2 ** (scaler.fraction_bits - 1)).any()
 
 
 def test_a_reset_finds_a_sequence_at_its_limit():

@@ -16,7 +16,7 @@ from ginisvm_rtl.datapath.core import Core
 
 from ..case import NO_ROW, Case, Rewrite
 from ..traffic import Traffic
-from .fills import basic_scenes, candidate_scenes, changes, scene_goals
+from .fills import basic_scenes, candidate_scenes, changes, input_stage_scenes, scene_goals
 from .goals import Goals, cover, differ, register_goals, stacked, taken
 from .scenes import Scene, Steering
 from .search import (
@@ -79,11 +79,14 @@ class _Aim:
         # With no input at zero, a wrong word in any vector or norm shows on a probe.
         built = Scene(self.fixed, self.codes[0] | 1)
         basic = basic_scenes(built, self.rng)
+        room = count - len(basic)
+        # These come on top, or several input stages would leave no room for the kernel's corners.
+        basic += input_stage_scenes(built, self.rng)
         self.sent += map(goals_of, basic)
         others = [
             *candidate_scenes(built, self.arguments, slots=self.slots, count=count, rng=self.rng)
         ]
-        chosen = self._choose(stacked([*map(goals_of, others)]), count - len(basic))
+        chosen = self._choose(stacked([*map(goals_of, others)]), room)
         self.scenes = basic + [others[number] for number in chosen]
         self.scenes.sort(key=partial(changes, self.fixed))
         return replace(self._case_of_scenes("memories", self.scenes), every_probe=True)

@@ -22,10 +22,10 @@ def basic_scenes(built: Scene, rng: Rng) -> list[Scene]:
     noise = built.filled(rng, **dict.fromkeys([*built.machine.memories, "inputs"], "random"))
     # A norm of zero is at odds with any vector, and most of all for the shortest input along it.
     negative = ends[0].with_features(np.full(built.machine.n_features, -1))
-    return [built, *ends, negative, noise, *_input_stage_scenes(built, rng)]
+    return [built, *ends, negative, noise]
 
 
-def _input_stage_scenes(built: Scene, rng: Rng) -> Iterator[Scene]:
+def input_stage_scenes(built: Scene, rng: Rng) -> Iterator[Scene]:
     """Each input stage's memories at their ends and at random, under words at theirs."""
     earlier: list[str] = []
     for stage in built.machine.input_stages.values():
