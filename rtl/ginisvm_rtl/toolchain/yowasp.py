@@ -57,7 +57,7 @@ def run_tool(
 ) -> None:
     """Its output goes to `<tool>.log` in `folder`. Raises `CheckError` if it fails."""
     command = Command([_program(tool), *arguments], folder, f"{tool}.log")
-    first_use = f"compiling {tool}, which takes a minute or two on its first use"
+    first_use = f"{task} (this once, {tool} first compiles itself)"
     compiling = False
 
     def report() -> None:
