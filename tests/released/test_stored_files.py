@@ -85,6 +85,8 @@ def test_a_sweep_resumes_with_its_own_models_and_results(release, tmp_path, monk
     recommended, codes = load(release / "sweep/recommended.npz"), found.fixed.encode(X)
     np.testing.assert_equal(found.fixed.memories, recommended.memories)
     np.testing.assert_equal(found.fixed.trace(codes), recommended.trace(recommended.encode(X)))
+    assert found.fixed.score_scale == pytest.approx(recommended.score_scale, rel=1e-9)
+    assert np.array_equal(found.fixed.predict(X), recommended.predict(X))
 
 
 def test_a_ledger_still_shows_which_files_are_ours():
